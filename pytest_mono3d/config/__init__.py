@@ -1,0 +1,1 @@
+"""Typed, frozen settings, and how YAML files and flags become them."""
