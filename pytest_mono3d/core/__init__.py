@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: NumPy only, with no files, printing or pytest."""

@@ -1,0 +1,153 @@
+"""Tell a bad model from a good one whose boxes are in other pixels than the config says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+
+from ..boxes import Array, Detections, Labels, has_area
+from ..config.classes import LEFT_OUT, Classes
+from ..config.settings import Evaluation, ModelSettings
+from .camera import Camera
+from .case import match_case
+from .matching import pairs_in_groups
+from .roi import Crop
+
+_MAX_VOTES = 1000
+_CLEARLY_MORE = 1.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A few frames of one case."""
+
+    labels: Labels
+    detections: Detections
+    crop: Crop
+    camera: Camera | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read the detections' pixels, and how many matches it gives on the sample."""
+
+    matches: int
+    #: What the config gives on the same terms.
+    configured: int
+    det_space: str
+    #: To add to the detections, in ROI pixels; the median over cases.
+    shift: tuple[float, float] | None = None
+    #: The ROI that needs no shift, if a [width, height] on the calibration does it.
+    roi_size: tuple[float, float] | None = None
+
+
+def best_reading(samples: Sequence[Sample], settings: Evaluation, classes: Classes) -> Reading:
+    """The simplest reading that does about as well as any: a space before a shift."""
+    configured = settings.dataset.det_space
+    spaces = [configured, "roi", "image", *["input"] * (settings.model.input_size is not None)]
+    counts = {space: _matches(samples, _with_space(settings, space), classes) for space in spaces}
+    space = max(counts, key=counts.__getitem__)
+    best = Reading(counts[space], counts[configured], space)
+    # A fixed crop is off by the same pixels in every case; one on the horizon, by the same
+    # distance from each case's horizon.
+    anchors = [np.zeros((len(samples), 2))]
+    cameras = [sample.camera for sample in samples if sample.camera]
+    if len(cameras) == len(samples):
+        anchors.insert(0, np.array([(settings.image.width // 2, c.horizon_px) for c in cameras]))
+    to_beat = _matches_uncropped(samples, _in_image(samples, settings, space), settings, classes)
+    as_configured = _in_image(samples, settings, configured)
+    unshifted = max(_matches_uncropped(samples, as_configured, settings, classes), best.configured)
+    for space in dict.fromkeys(s for s in spaces if s != "image"):
+        for anchor in anchors:
+            shifted = _shifted(samples, anchor, _with_space(settings, space), classes, unshifted)
+            if shifted and shifted.matches > _CLEARLY_MORE * to_beat:
+                best, to_beat = shifted, shifted.matches
+    return best
+
+
+def _with_space(settings: Evaluation, space: str) -> Evaluation:
+    dataset = msgspec.structs.replace(settings.dataset, det_space=space)
+    return msgspec.structs.replace(settings, dataset=dataset)
+
+
+def _matches(samples: Sequence[Sample], settings: Evaluation, classes: Classes) -> int:
+    return sum(
+        len(match_case(s.labels, s.detections, s.crop, settings, classes).det) for s in samples
+    )
+
+
+def _in_image(samples: Sequence[Sample], settings: Evaluation, space: str) -> list[Array]:
+    """Each sample's detections in image pixels, if they are in `space`."""
+    return [
+        s.crop.detections_in(s.detections.box, space, settings)[0] + [s.crop.left, s.crop.top] * 2
+        for s in samples
+    ]
+
+
+def _matches_uncropped(
+    samples: Sequence[Sample], boxes: Sequence[Array], settings: Evaluation, classes: Classes
+) -> int:
+    """With every label kept, because a wrong ROI also drops labels that the model saw."""
+    whole = Crop(0, 0, settings.image.width, settings.image.height, is_roi=False)
+    moved = [
+        replace(sample, crop=whole, detections=replace(sample.detections, box=box))
+        for sample, box in zip(samples, boxes, strict=True)
+    ]
+    unfiltered = msgspec.structs.replace(_with_space(settings, "roi"), model=ModelSettings())
+    return _matches(moved, unfiltered, classes)
+
+
+def _shifted(
+    samples: Sequence[Sample],
+    anchors: Array,
+    settings: Evaluation,
+    classes: Classes,
+    unshifted: int,
+) -> Reading | None:
+    space = settings.dataset.det_space
+    boxes = [s.crop.detections_in(s.detections.box, space, settings)[0] for s in samples]
+    votes = [
+        _votes(sample, box, len(classes.names)) - anchor
+        for sample, box, anchor in zip(samples, boxes, anchors, strict=True)
+    ]
+    corner = _most_agreed(np.concatenate(votes))
+    if corner is None:
+        return None
+    moved = [box + np.tile(anchor + corner, 2) for box, anchor in zip(boxes, anchors, strict=True)]
+    shifts = anchors + corner - [(s.crop.left, s.crop.top) for s in samples]
+    dx, dy = np.median(shifts, axis=0).tolist()
+    width, height = (-2 * corner).tolist()
+    size = (width, height) if anchors.any() and min(width, height) > 1 else None
+    matches = _matches_uncropped(samples, moved, settings, classes)
+    return Reading(matches, unshifted, space, (dx, dy), size)
+
+
+def _votes(sample: Sample, det_box: Array, n_classes: int) -> Array:
+    """Label centre minus detection centre, for each pair of one frame, class and rough size."""
+    labels, detections = sample.labels, sample.detections
+    a = np.flatnonzero((detections.class_index != LEFT_OUT) & has_area(det_box))
+    b = np.flatnonzero((labels.class_index != LEFT_OUT) & has_area(labels.box))
+    det_group = detections.frame[a] * n_classes + detections.class_index[a]
+    det, label = next(
+        pairs_in_groups(det_group, labels.frame[b] * n_classes + labels.class_index[b])
+    )
+    found, truth = det_box[a[det]], labels.box[b[label]]
+    size, true_size = found[:, 2:] - found[:, :2], truth[:, 2:] - truth[:, :2]
+    alike = (np.abs(size - true_size) < 0.2 * true_size).all(axis=1)
+    gap = (truth - found)[alike]
+    result: Array = (gap[:, :2] + gap[:, 2:]) / 2
+    return result
+
+
+def _most_agreed(votes: Array) -> Array | None:
+    """The middle of the densest cluster of (n, 2) votes."""
+    if not len(votes):
+        return None
+    tried = votes[:: len(votes) // _MAX_VOTES + 1]
+    close = (np.abs(tried[:, None] - tried[None]) < 4).all(axis=2)
+    centre: Array = tried[close.sum(axis=1).argmax()]
+    for _ in range(3):
+        near = votes[(np.abs(votes - centre) <= 8).all(axis=1)]
+        centre = np.median(near, axis=0) if len(near) else centre
+    return centre

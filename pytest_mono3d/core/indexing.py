@@ -1,0 +1,59 @@
+"""Index arithmetic that the vectorised steps share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..boxes import Array
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges [start, start + length), one after another."""
+    ends = np.cumsum(lengths)
+    result: Array = np.repeat(starts - ends + lengths, lengths)
+    result += np.arange(len(result))
+    return result
+
+
+def batches(sizes: Array, budget: int) -> Iterator[slice]:
+    """Cut items into runs whose sizes sum to at most `budget`, or of one item. At least one run."""
+    ends = np.cumsum(sizes)
+    start = 0
+    while True:
+        used = ends[start - 1] if start else 0
+        stop = max(int(np.searchsorted(ends, used + budget, "right")), start + 1)
+        yield slice(start, stop)
+        if stop >= len(sizes):
+            return
+        start = stop
+
+
+def run_starts(keys: Array) -> Array:
+    """True where a run of equal keys begins."""
+    first = np.ones(len(keys), bool)
+    first[1:] = keys[1:] != keys[:-1]
+    return first
+
+
+def place_in_run(first: Array) -> Array:
+    """Each item's place in its run, from 0, given where the runs begin."""
+    index = np.arange(len(first))
+    result: Array = index - np.maximum.accumulate(index * first)
+    return result
+
+
+def dense_rank(values: Array) -> Array:
+    """Integers from 0 that sort as `values` do, ties included."""
+    order = np.argsort(values)
+    rank = np.empty(len(values), np.int64)
+    rank[order] = np.cumsum(run_starts(values[order])) - 1
+    return rank
+
+
+def stable_order(keys: Array) -> Array:
+    """A stable argsort of non-negative integers under 2**31, at the speed of a plain sort."""
+    packed = keys.astype(np.int64) << 32
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed

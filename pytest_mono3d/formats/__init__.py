@@ -1,0 +1,1 @@
+"""Files to column arrays, a module per format."""

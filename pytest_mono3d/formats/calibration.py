@@ -1,0 +1,91 @@
+"""Camera calibration: a case's `camera4.json`, and KITTI's per-frame files."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+
+from ..core.camera import Camera
+from ..errors import InputError
+from ..wording import listing, printable
+from .files import fault_in, read_text
+from .json_objects import broken_json
+
+CALIBRATION_FILE = "camera4.json"
+
+_Pixels = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+_Focal = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+
+
+class _Camera4(msgspec.Struct):
+    focal_v: _Focal
+    cv: _Pixels
+    pitch: Annotated[float, msgspec.Meta(gt=-90, lt=90)]
+    focal_u: _Focal | None = None
+    cu: _Pixels | None = None
+    distort_coeffs: tuple[_Pixels, ...] | None = None
+
+
+def read_calibration(root: str, case: str) -> Camera:
+    folder = os.path.join(root, case)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    found = sorted((name for name in names if name.lower() == CALIBRATION_FILE), reverse=True)
+    if not found:
+        raise InputError(
+            f"{printable(os.path.join(folder, CALIBRATION_FILE))}: no calibration. Looked for "
+            f"<roi_gt.calib_root>/<case>/{CALIBRATION_FILE}; the folder holds {listing(sorted(names))}"
+        )
+    path = os.path.join(folder, found[0])
+    data = read_text(path).encode()
+    try:
+        return _camera(msgspec.json.decode(data, type=_Camera4, strict=False))
+    except msgspec.ValidationError as error:
+        key = str(error).partition("`$.")[2].rstrip("`").partition("[")[0]
+        line = data.count(b"\n", 0, max(data.find(f'"{key}"'.encode()), 0)) + 1
+        raise fault_in(path, line, _worded(error)) from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise fault_in(path, *broken_json(data, error).args) from error
+
+
+def calibration_from(values: Mapping[str, Any]) -> Camera:
+    """The camera for the contents of a `camera4.json`."""
+    plain = {key: v.tolist() if hasattr(v, "tolist") else v for key, v in values.items()}
+    try:
+        return _camera(msgspec.convert(plain, _Camera4, strict=False))
+    except msgspec.ValidationError as error:
+        raise InputError(_worded(error)) from error
+
+
+def read_kitti_calibration(path: str) -> Camera:
+    """The left colour camera, P2."""
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        name, _, rest = line.partition(":")
+        if name.strip().lower() != "p2":
+            continue
+        try:
+            p = [float(value) for value in rest.replace(",", " ").split()]
+        except ValueError:
+            p = []
+        if len(p) != 12 or not all(map(math.isfinite, p)) or min(p[0], p[5]) <= 0:
+            raise fault_in(path, number, "P2: expected the 12 numbers of a projection matrix")
+        offset = ((p[3] - p[2] * p[11]) / p[0], (p[7] - p[6] * p[11]) / p[5], p[11])
+        return Camera(focal_u=p[0], focal_v=p[5], cu=p[2], cv=p[6], offset_m=offset)
+    raise fault_in(path, 0, "no line starts with 'P2:'")
+
+
+def _camera(stated: _Camera4) -> Camera:
+    return Camera(
+        focal_u=stated.focal_u or stated.focal_v,
+        focal_v=stated.focal_v,
+        cu=stated.cu,
+        cv=stated.cv,
+        pitch_deg=stated.pitch,
+        fisheye=stated.distort_coeffs or (),
+    )
+
+
+def _worded(error: Exception) -> str:
+    problem, _, key = str(error).replace("`", "").partition(" - at $.")
+    return f"calibration{f' key {key}' if key else ''}: {problem[0].lower()}{problem[1:]}"

@@ -1,0 +1,215 @@
+"""Split many small text files into lines and fields at once, with no Python object per line.
+
+The files are joined and cut into tokens as arrays. Numbers then go through msgspec as one JSON
+list; spellings that JSON lacks (`.5`, `+1`) and faults send that block through `float` instead.
+"""
+
+import math
+import re
+import struct
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+import msgspec
+import numpy as np
+
+from ..boxes import Array
+from ..core.indexing import spans
+from ..errors import MAX_FAULTS
+from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
+from .files import Unreadable, checked_utf8
+
+_MAX_FIELD_BYTES = 400
+_MAX_FIELDS_PER_FILE = 50 * MAX_OBJECTS_PER_FRAME
+_LARGE_FILE_BYTES = 1 << 20
+_NEWLINE, _TAB, _SPACE = b"\n\t "
+_COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
+_EMPTY_FIELD = re.compile(rb"(?m)(?:^|,)[ \t]*+,[ \t]*+[^\s,]")
+_LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
+_decode_numbers = msgspec.json.Decoder(list[float]).decode
+
+
+class Lines(Rows):
+    """The lines that have one of the allowed field counts. Other lines are recorded as faults."""
+
+    def __init__(
+        self, files: Sequence[bytes], frames: Array, faults: Faults, counts: Sequence[int],
+        wrong_count: Callable[[int], str],
+    ) -> None:  # fmt: skip
+        self.faults = faults
+        self._text, file_starts = _joined(files, frames, faults)
+        data = np.frombuffer(self._text, np.uint8)
+        solid = data > _SPACE
+        edges = np.flatnonzero(solid[1:] != solid[:-1]) + 1
+        self._starts, self._ends = edges[::2], edges[1::2]
+
+        controls = np.flatnonzero(data < _SPACE)
+        newlines = controls[data[controls] == _NEWLINE]
+        first_token = np.searchsorted(self._starts, newlines)
+        count = np.diff(first_token)
+        filled = np.flatnonzero(count)
+        self._line_starts = newlines[filled] + 1
+        self._file_starts = file_starts
+        self.first, self.count = first_token[filled], count[filled]
+        file_of_line = np.searchsorted(file_starts, self._line_starts, "right") - 1
+        self.frame = frames[file_of_line]
+
+        for file in np.flatnonzero(np.bincount(file_of_line) > MAX_OBJECTS_PER_FRAME):
+            faults.add(frames[file], 0, TOO_MANY_OBJECTS)
+        self._refuse_binary(data, controls, frames)
+        right = np.isin(self.count, counts, kind="table")
+        if not right.all():
+            self.blame(np.flatnonzero(~right), lambda row: wrong_count(int(self.count[row])))
+            self.first, self.count = self.first[right], self.count[right]
+            self.frame, self._line_starts = self.frame[right], self._line_starts[right]
+
+        self._is_word = data[self._starts] > ord("9")
+        self._values = self._numbers(data)
+
+    def line_of(self, row: int) -> int:
+        return self._place(int(self._line_starts[row]))[1]
+
+    def numbers(self, rows: Array | slice, fields: Sequence[int] | Array) -> Array:
+        """(rows, fields) values. Counts from field 0."""
+        values: Array = self._values[self.first[rows, None] + np.asarray(fields)]
+        return values
+
+    def require_numbers(self, words_at: Sequence[int], name: Callable[[int, int], str]) -> None:
+        """Every field outside `words_at` must be a finite number. `name(count, field)` names one."""
+        stray = self._is_word.copy()
+        for field in words_at:
+            stray[self.first[self.count > field] + field] = False
+        if not stray.any():
+            return
+        tokens = spans(self.first, self.count)
+        for token in tokens[stray[tokens]][:MAX_FAULTS].tolist():
+            row = int(np.searchsorted(self.first, token, "right")) - 1
+            field = token - int(self.first[row])
+            self.faults.add(
+                self.frame[row],
+                self.line_of(row),
+                f"field {field + 1} ({name(int(self.count[row]), field)}): "
+                f"expected a finite number, got {self._token(token)!r:.60}",
+            )
+
+    def lookup(
+        self, rows: Array, field: int, code_of: Callable[[str], int | None],
+        unknown: Callable[[str], str],
+    ) -> Array:  # fmt: skip
+        """Each row's word or id as a code. `code_of` runs once per spelling, not once per row."""
+        tokens = self.first[rows] + field
+        spelling, examples = self._spellings(tokens)
+        codes = [code_of(self._token(token)) for token in examples.tolist()]
+        if None in codes:
+            wrong = np.array([code is None for code in codes])[spelling]
+            self.blame(
+                rows[wrong],
+                lambda row: f"field {field + 1}: {unknown(self._token(self.first[row] + field))}",
+            )
+        result: Array = np.array([code or 0 for code in codes], np.int16)[spelling]
+        return result
+
+    def _spellings(self, tokens: Array) -> tuple[Array, Array]:
+        """Number equal tokens alike, comparing eight bytes at a time; and an example of each."""
+        starts = self._starts[tokens]
+        lengths = self._ends[tokens] - starts
+        eight = np.ndarray(len(self._text) - 7, "<u8", self._text, strides=(1,))
+        spelling = np.zeros(len(tokens), np.intp)
+        for offset in range(0, lengths.max(initial=0), 8):
+            piece = eight[starts + np.minimum(offset, lengths)]
+            piece = _numbered(piece & _LOW_BYTES[np.clip(lengths - offset, 0, 8)])
+            spelling = _numbered(spelling * len(tokens) + piece) if offset else piece
+        examples = np.zeros(spelling.max(initial=-1) + 1, np.intp)
+        examples[spelling] = tokens
+        return spelling, examples
+
+    def _numbers(self, data: Array) -> Array:
+        """Every token's value; 0 for a word. Marks as words the tokens that are not numbers."""
+        if not len(self._starts):
+            return np.zeros(0)
+        listed = data.copy()
+        words = np.flatnonzero(self._is_word)
+        word_starts = self._starts[words]
+        listed[spans(word_starts, self._ends[words] - word_starts)] = _SPACE
+        listed[word_starts] = ord("0")
+        listed[self._ends] = ord(",")
+        listed[0], listed[self._ends[-1]] = b"[]"
+        try:
+            numbers = _decode_numbers(listed.data)
+        except msgspec.DecodeError:
+            values = np.array([_plain_number(token) for token in self._text.split()])
+            self._is_word = np.isnan(values)
+            return np.nan_to_num(values)
+        return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+
+    def _refuse_binary(self, data: Array, controls: Array, frames: Array) -> None:
+        kinds = data[controls]
+        positions = controls[(kinds != _NEWLINE) & (kinds != _TAB)]
+        problem = "holds control characters: the file is damaged, binary or not UTF-8"
+        if not len(positions):
+            positions = self._starts[self._ends - self._starts > _MAX_FIELD_BYTES]
+            problem = f"a field is over the limit of {_MAX_FIELD_BYTES} characters"
+        if len(positions):
+            file_of = np.searchsorted(self._file_starts, positions, "right")
+            for position in positions[np.diff(file_of, prepend=-1) > 0][:MAX_FAULTS].tolist():
+                file, line = self._place(position)
+                self.faults.add(frames[file], line, problem)
+            self.faults.raise_any()
+
+    def _place(self, position: int) -> tuple[int, int]:
+        file = int(np.searchsorted(self._file_starts, position, "right")) - 1
+        return file, self._text.count(b"\n", self._file_starts[file], position) + 1
+
+    def _token(self, token: int) -> str:
+        return self._text[self._starts[token] : self._ends[token]].decode()
+
+
+def _numbered(keys: Array) -> Array:
+    """Equal keys get equal numbers, from 0 up."""
+    ordered = np.sort(keys)
+    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+    return np.searchsorted(distinct, keys)
+
+
+def _plain_number(token: bytes) -> float:
+    try:
+        value = float(token)
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and b"_" not in token else math.nan
+
+
+def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[bytes, Array]:
+    """The files with a newline around each, and the position at which each starts."""
+    padding = b" " * 8  # Tokens are compared eight bytes at a time.
+    text = b"\n".join([b"", *files, padding])
+    plain = text.isascii() and not any(mark in text for mark in (b"\r", b"#", b","))
+    if not plain or len(text) > _LARGE_FILE_BYTES:
+        cleaned = []
+        for frame, data in zip(frames.tolist(), files, strict=True):
+            try:
+                cleaned.append(_cleaned(data))
+            except Unreadable as error:
+                faults.add(frame, *error.args)
+                cleaned.append(b"")
+        files = cleaned
+        text = b"\n".join([b"", *files, padding])
+    sizes = np.fromiter(map(len, files), np.intp, len(files)) + 1
+    return text, np.cumsum(sizes) - sizes + 1
+
+
+def _cleaned(data: bytes) -> bytes:
+    """One file with only blanks between fields and no comments. Line numbers do not move."""
+    data = checked_utf8(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip()
+    if b"#" in data:
+        data = _COMMENT.sub(b"", data)
+    if b"," in data:
+        if empty := _EMPTY_FIELD.search(data):
+            raise Unreadable(
+                data.count(b"\n", 0, empty.start()) + 1, "an empty field before a comma"
+            )
+        data = data.replace(b",", b" ")
+    if len(data) > _LARGE_FILE_BYTES:
+        if next(islice(re.finditer(rb"\S+", data), _MAX_FIELDS_PER_FILE, None), None):
+            raise Unreadable(0, TOO_MANY_OBJECTS)
+    return data

@@ -1,0 +1,56 @@
+"""Read input files whole, within the size limit."""
+
+import codecs
+import os
+
+from ..errors import InputError
+from ..wording import printable
+
+MAX_FILE_BYTES = 64 << 20
+
+_FIRST_READ = 1 << 16
+# Non-blocking, so that a stray named pipe cannot hang a run.
+_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+class Unreadable(Exception):
+    """Arguments: the line (0 for the whole file) and the problem."""
+
+
+def read_bytes(path: str) -> bytes:
+    """Raw descriptors: with 200,000 small files, `open()` would double the time."""
+    try:
+        descriptor = os.open(path, _FLAGS)
+        try:
+            data = os.read(descriptor, _FIRST_READ)
+            while more := os.read(descriptor, _FIRST_READ + len(data)):
+                data += more
+                if max(len(data), os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
+                    raise Unreadable(0, f"over the limit of {MAX_FILE_BYTES >> 20} MB for a file")
+            return data
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise Unreadable(0, f"cannot be read: {error.strerror}") from error
+
+
+def checked_utf8(data: bytes) -> bytes:
+    """`data` without its byte-order mark."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unreadable(line, "not UTF-8; save the file as UTF-8") from error
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def read_text(path: str) -> str:
+    """A file that stands alone, such as a calibration or a split list."""
+    try:
+        return checked_utf8(read_bytes(path)).decode()
+    except Unreadable as error:
+        raise fault_in(path, *error.args) from error
+
+
+def fault_in(path: str, line: int, problem: str) -> InputError:
+    return InputError(printable(f"{path}{f', line {line}' if line else ''}: {problem}"))

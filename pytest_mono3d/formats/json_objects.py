@@ -1,0 +1,181 @@
+"""Decode JSON frame files into typed objects under the user's key names, and place their faults."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from ..boxes import Array
+from ..errors import MAX_FAULTS
+from ..wording import listing
+from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
+from .files import Unreadable, checked_utf8
+
+# The bounds refuse "nan" and "inf" written as strings.
+Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+#: Our key, its type, and whether every object must have it.
+Keys = tuple[tuple[str, Any, bool], ...]
+
+_decode_raw = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
+_SHAPE = "expected a list of objects, or a mapping whose values are objects"
+
+
+class Objects(Rows):
+    """The objects of a block of files. A file with a fault gives none."""
+
+    def __init__(
+        self, files: Sequence[bytes], frames: Array, faults: Faults, keys: Keys,
+        renamed: tuple[tuple[str, str], ...],
+    ) -> None:  # fmt: skip
+        self.faults = faults
+        self._files, self._frames = files, frames
+        self._record, self._decode, self._getters = _decoder(keys, renamed)
+        per_file = [self._objects_of(file) for file in range(len(files))]
+        self._counts = np.fromiter(map(len, per_file), np.intp, len(per_file))
+        self._objects = list(chain.from_iterable(per_file))
+        self.frame = np.repeat(frames, self._counts)
+
+    def column(self, key: str) -> list[Any]:
+        return list(map(self._getters[key], self._objects))
+
+    def line_of(self, row: int) -> int:
+        return self._located(row)[0]
+
+    def keys_of(self, row: int) -> list[str]:
+        return list(leaves(msgspec.json.decode(self._located(row)[1])))
+
+    def _located(self, row: int) -> tuple[int, bytes]:
+        ends = np.cumsum(self._counts)
+        file = int(np.searchsorted(ends, row, "right"))
+        return list(raw_objects(self._files[file]))[row - int(ends[file] - self._counts[file])]
+
+    def _objects_of(self, file: int) -> Sequence[Any]:
+        data = self._files[file]
+        try:
+            if not data.isascii():
+                data = checked_utf8(data)
+            try:
+                decoded = self._decode(data)
+            except (msgspec.DecodeError, RecursionError):
+                self._explain(file)
+                return ()
+            if len(decoded) > MAX_OBJECTS_PER_FRAME:
+                raise Unreadable(0, TOO_MANY_OBJECTS)
+            if isinstance(decoded, list):
+                return decoded
+            _refuse_repeated_keys(data, decoded)
+            return list(decoded.values())
+        except Unreadable as error:
+            self.faults.add(self._frames[file], *error.args)
+            return ()
+
+    def _explain(self, file: int) -> None:
+        found = 0
+        for line, raw in raw_objects(self._files[file]):
+            try:
+                msgspec.json.decode(raw, type=self._record, strict=False)
+            except msgspec.DecodeError as error:
+                self.faults.add(self._frames[file], line, _worded(error, raw))
+                found += 1
+                if found == MAX_FAULTS:
+                    break
+        if not found:
+            raise Unreadable(0, _SHAPE)
+
+
+def raw_objects(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each object's line and text."""
+    data = checked_utf8(data)
+    try:
+        decoded = _decode_raw(data)
+    except msgspec.ValidationError as error:
+        raise Unreadable(1, _SHAPE) from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise broken_json(data, error) from error
+    if len(decoded) > MAX_OBJECTS_PER_FRAME:
+        raise Unreadable(0, TOO_MANY_OBJECTS)
+    position, line = 0, 1
+    for raw in map(bytes, decoded.values() if isinstance(decoded, dict) else decoded):
+        start = max(data.find(raw, position), position)
+        line += data.count(b"\n", position, start)
+        yield line, raw
+        position, line = start + len(raw), line + raw.count(b"\n")
+
+
+def broken_json(data: bytes, error: Exception) -> Unreadable:
+    found = re.search(r" \(byte (\d+)\)", str(error))
+    position = int(found[1]) if found else len(data.rstrip())
+    if not data.strip():
+        problem = "the file is empty (a frame with no objects is [])"
+    elif re.match(rb"-?(NaN|Infinity)", data[position : position + 9]):
+        problem = "expected a finite number, got NaN or Infinity"
+    else:
+        problem = re.sub(r"^JSON is malformed: | \(byte \d+\)", "", str(error))
+    return Unreadable(data.count(b"\n", 0, position) + 1, f"broken JSON: {problem}")
+
+
+def leaves(value: object, prefix: str = "") -> Iterator[str]:
+    """An object's keys, dotted where they nest."""
+    if isinstance(value, dict) and prefix.count(".") < 8:
+        for key, item in value.items():
+            yield from leaves(item, f"{prefix}{key}.")
+    elif prefix:
+        yield prefix[:-1]
+
+
+def _refuse_repeated_keys(data: bytes, decoded: Mapping[str, Any]) -> None:
+    """A decoder keeps the last value of a repeated key, which would lose an object in silence."""
+    keys = re.findall(rb'("(?:[^"\\]|\\.)*+")\s*+:\s*+\{', data) if b"{" in data[1:] else []
+    if len(keys) > len(decoded):
+        import json
+
+        if len(json.loads(data, object_pairs_hook=list, parse_int=str)) > len(decoded):
+            raise Unreadable(0, "two objects have the same key; give each its own, or use a list")
+
+
+def _worded(error: Exception, raw: bytes) -> str:
+    problem, _, path = str(error).replace("`", "").partition(" - at $.")
+    if not raw.startswith(b"{"):
+        return f"{_SHAPE}; found {raw[:40].decode(errors='replace')}"
+    if missing := re.match(r"Object missing required field (.*)", problem):
+        present = listing(leaves(msgspec.json.decode(raw, float_hook=str)), most=20)
+        return (
+            f"no key {missing[1]!r}; the object has {present} (dataset.json_keys maps other names)"
+        )
+    problem = re.sub(r"float [<>]= .*", "a finite number", problem).replace("float", "a number")
+    return f"{path}: {problem[0].lower()}{problem[1:]}"
+
+
+@lru_cache
+def _decoder(
+    keys: Keys, renamed: tuple[tuple[str, str], ...]
+) -> tuple[type, Callable[[bytes], Any], dict[str, Callable[[Any], Any]]]:
+    theirs = dict(renamed)
+    paths = {key: theirs.get(key, key).split(".") for key, _, _ in keys}
+    attributes: dict[str, list[str]] = {key: [] for key in paths}
+
+    def struct_of(members: Keys, depth: int) -> Any:
+        fields: list[Any] = []
+        for name in dict.fromkeys(paths[key][depth] for key, _, _ in members):
+            inside = tuple(member for member in members if paths[member[0]][depth] == name)
+            attribute = f"f{len(fields)}"
+            for key, _, _ in inside:
+                attributes[key].append(attribute)
+            nested = len(paths[inside[0][0]]) > depth + 1
+            kind = struct_of(inside, depth + 1) if nested else inside[0][1]
+            if any(required for _, _, required in inside):
+                fields.append((attribute, kind, msgspec.field(name=name)))
+            else:
+                absent = kind() if nested else None
+                fields.append((attribute, kind, msgspec.field(default=absent, name=name)))
+        return msgspec.defstruct("Record", fields, kw_only=True, frozen=True, gc=False)
+
+    record = struct_of(keys, 0)
+    decoder: Any = msgspec.json.Decoder(list[record] | dict[str, record], strict=False)  # type: ignore[valid-type]
+    return record, decoder.decode, {k: attrgetter(".".join(a)) for k, a in attributes.items()}
