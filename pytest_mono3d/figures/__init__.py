@@ -1,0 +1,1 @@
+"""Every figure, taken from one match table or from two side by side."""

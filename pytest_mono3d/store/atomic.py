@@ -1,0 +1,65 @@
+"""Write files so that a reader, or a crash, finds the old content or the new and nothing between."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import Mono3DError
+from ..wording import printable
+
+
+class Staging:
+    """Files written under hidden names, to be renamed together."""
+
+    def __init__(self, durable: bool) -> None:
+        self._durable = durable
+        self.pending: dict[Path, Path] = {}
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[BinaryIO]:
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                raise IsADirectoryError(0, "a folder has that name")
+            hidden = path.with_name(f".{os.urandom(8).hex()}.part")
+            self.pending[hidden] = path
+            with hidden.open("xb") as file:
+                yield file
+                if self._durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def write(self, path: Path, content: str | bytes) -> None:
+        with self.open(path) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def staged(durable: bool = False) -> Iterator[Staging]:
+    """No file appears until all are written. `durable` also survives a power cut."""
+    staging = Staging(durable)
+    try:
+        yield staging
+        for hidden, path in staging.pending.items():
+            with writing(path):
+                hidden.replace(path)
+    except BaseException:
+        for hidden in staging.pending:
+            with suppress(OSError):
+                hidden.unlink()
+        raise
+
+
+def write_whole(path: Path, content: str | bytes, durable: bool = False) -> None:
+    with staged(durable) as staging:
+        staging.write(path, content)
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Mono3DError(f"cannot write {printable(path)}: {error.strerror or error}") from error
