@@ -1,0 +1,99 @@
+"""Which files an evaluation or a comparison leaves, and under which names."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..config.settings import OutputSettings
+from ..figures.report import Report, case_report
+from ..formats.detailed import DETAILED_FILE
+from ..gates.verdict import Verdict
+from ..reports.comparison import comparison_document
+from ..reports.document import Document, as_markdown, as_text
+from ..reports.evaluation import evaluation_document
+from ..reports.listings import as_json, write_detailed_matches
+from ..store.atomic import Staging
+from ..store.tables import MATCHES_FILE, write_table
+from ..wording import file_name
+
+if TYPE_CHECKING:
+    from .comparison import Comparison
+    from .result import Result
+
+EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
+PER_CASE_FOLDER = "per_case_reports"
+COMMON_FILE = "common_matches.json"
+
+
+def report_name(kind: str, ending: str) -> str:
+    return f"{kind.upper() if ending == 'md' else kind}.{ending}"
+
+
+def write_evaluation(
+    staging: Staging, folder: Path, result: "Result", output: OutputSettings, detailed_matches: bool,
+    name: str | None = None,
+) -> None:  # fmt: skip
+    table = result.table
+    # Copying the table is all system calls and checksums, so it overlaps with the reduction.
+    with staging.open(folder / MATCHES_FILE) as file, ThreadPoolExecutor(1) as thread:
+        copying = thread.submit(write_table, table, file)
+        report = result.report
+        copying.result()
+    document = evaluation_document(report, name)
+    _write_formats(staging, folder, EVALUATION, output.formats, report, document)
+    if "html" in output.formats:
+        write_page(staging, folder / report_name(EVALUATION, "html"), [document], result)
+    if output.per_case_reports:
+        for index, case in enumerate(table.cases):
+            path = folder / PER_CASE_FOLDER / f"{file_name(case.name)}.json"
+            staging.write(path, as_json(case_report(table.take_cases(np.array([index])))))
+    if detailed_matches:
+        with staging.open(folder / DETAILED_FILE) as file:
+            write_detailed_matches(table, file)
+
+
+def write_comparison(
+    staging: Staging, folder: Path, comparison: "Comparison", formats: Collection[str]
+) -> None:
+    document = comparison_document(comparison.report)
+    _write_formats(staging, folder, COMPARISON, formats, comparison.report, document)
+    if "html" in formats:
+        write_page(staging, folder / report_name(COMPARISON, "html"), [document], None, comparison)
+
+
+def write_page(
+    staging: Staging, path: Path, documents: Sequence[Document], result: "Result | None",
+    comparison: "Comparison | None" = None, verdicts: Sequence[Verdict] = (), title: str = "",
+) -> None:  # fmt: skip
+    from ..figures.overview import overview
+    from ..reports.page import page
+
+    figures, pairing = (
+        result.figures if result else None,
+        comparison.pairing if comparison else None,
+    )
+    views = overview(figures, pairing) if figures or pairing else None
+    staging.write(path, page(title or documents[0].title, verdicts, views, documents))
+
+
+def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:
+    """Our files in `folder` that this run did not replace, and that may be another model's."""
+    names = [report_name(EVALUATION, ending) for ending in ("json", "txt", "md", "html")]
+    ours = [folder / name for name in (*names, DETAILED_FILE)]
+    ours += sorted((folder / PER_CASE_FOLDER).glob("*.json"))
+    fresh = set(written)
+    return [str(p.relative_to(folder)) for p in ours if p not in fresh and p.exists()]
+
+
+def _write_formats(
+    staging: Staging, folder: Path, kind: str, formats: Collection[str], report: Report,
+    document: Document,
+) -> None:  # fmt: skip
+    if "json" in formats:
+        staging.write(folder / report_name(kind, "json"), as_json(report))
+    for ending, render in (("txt", as_text), ("md", as_markdown)):
+        if ending in formats:
+            staging.write(folder / report_name(kind, ending), render(document))

@@ -1,0 +1,108 @@
+"""What an evaluation returns."""
+
+import os
+from collections.abc import Callable
+from copy import copy
+from functools import cache, partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..catalogue import Metric
+from ..config.settings import Config
+from ..core.roi import Bounds
+from ..core.table import MatchTable
+from ..errors import ConfigError, UndefinedMetricError
+from ..figures.measure import Figures
+from ..figures.report import Report, evaluation_report
+from ..figures.slices import Slice
+from ..gates import explanation
+from ..gates.lookup import CasesArgument, SpanArgument, find
+from ..reports.console import evaluation_summary
+from ..store.atomic import staged
+from ..wording import suggestion
+from .output import write_evaluation
+
+#: Told of each figure that is read: the result, the metric, the slice and the value.
+Observer = Callable[["Result", Metric, Slice, float], None]
+
+
+class Result:
+    """One model's figures on a test set. Printing it gives the console summary."""
+
+    def __init__(self, config: Config, figures: Figures) -> None:
+        self.config, self.figures = config, figures
+        self._report = cache(partial(evaluation_report, figures))
+        self._observer: Observer | None = None
+
+    @property
+    def table(self) -> MatchTable:
+        return self.figures.table
+
+    @property
+    def report(self) -> Report:
+        """What `evaluation_report.json` holds."""
+        return self._report()
+
+    @property
+    def cases(self) -> list[str]:
+        return [case.name for case in self.table.cases]
+
+    def metric(
+        self, name: str, class_name: str | None = None, *, distance: SpanArgument = None,
+        lateral: SpanArgument = None, cases: CasesArgument = None,
+    ) -> float:  # fmt: skip
+        """Any figure of the report, on any slice. Raises UndefinedMetricError where it has none.
+
+        `distance` and `lateral` are (min, max) in metres; `cases` is a name, a glob or a list.
+        """
+        metric, where = find(self.config, name, class_name, distance, lateral, cases)
+        if metric.family == "lost":
+            raise ConfigError("lost_fraction needs a baseline: ask a comparison for it")
+        if where.cases is not None and not len(self.table.find_cases(where.cases)):
+            raise UndefinedMetricError(f"{metric.name} ({where}): no case has such a name")
+        value = self.figures.value(metric, where)
+        if value is None:
+            reason = explanation.undefined(self.figures, metric, where)
+            raise UndefinedMetricError(f"{metric.name} ({where}): {reason}")
+        if self._observer:
+            self._observer(self, metric, where, value)
+        return value
+
+    def case(self, name: str) -> "CaseResult":
+        if name not in self.table.case_index:
+            raise ConfigError(f"no case {name!r}; {suggestion(name, self.cases)}")
+        table = self.table.take_cases(np.array([self.table.case_index[name]]))
+        return CaseResult(self.config, Figures(table))
+
+    def write(self, folder: str | os.PathLike[str], *, detailed_matches: bool = False) -> None:
+        """Write the match table and the reports that `output` asks for, all or none."""
+        with staged() as staging:
+            write_evaluation(staging, Path(folder), self, self.config.output, detailed_matches)
+
+    def observed_by(self, observer: Observer) -> Self:
+        observed = copy(self)
+        observed._observer = observer
+        return observed
+
+    def __str__(self) -> str:
+        return evaluation_summary(self.report, self.config.output.print_details)
+
+    def __repr__(self) -> str:
+        return f"<mono3d result of {self.config.stem}: {len(self.table.cases)} cases>"
+
+
+class CaseResult(Result):
+    """The result of one case."""
+
+    @property
+    def name(self) -> str:
+        return self.table.cases[0].name
+
+    @property
+    def roi_bounds(self) -> Bounds | None:
+        return self.table.cases[0].roi_bounds
+
+    def __repr__(self) -> str:
+        return f"<mono3d case {self.name!r}>"

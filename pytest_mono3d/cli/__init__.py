@@ -1,0 +1,38 @@
+"""`mono3d`: a thin front on the same engine. A command's module loads only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from ..errors import Mono3DError
+from .arguments import parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. 0 on success, 2 on bad input or usage."""
+    arguments = parser().parse_args(argv)
+    try:
+        module = import_module(f"{__name__}.{arguments.module}")
+        return int(getattr(module, f"run_{arguments.command.replace('-', '_')}")(arguments) or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Mono3DError, OSError, MemoryError) as error:
+        print(f"mono3d: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("mono3d: interrupted", file=sys.stderr)
+        return 130
+
+
+def run() -> NoReturn:
+    import signal
+
+    # We call no BLAS, and its idle threads slow the start and make forking unsafe.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # CI cancels a job with SIGTERM; unwind as for Ctrl-C, so that no temporary file stays.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(main())

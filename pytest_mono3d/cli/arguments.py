@@ -1,0 +1,341 @@
+"""Every command's flags and help. A flag whose `dest` has a dot overrides that key of the config."""
+
+import argparse
+from typing import Any
+
+from .. import __version__
+
+ERRORS = (
+    "heading", "heading_relaxed", "lateral", "longitudinal", "longitudinal_relative", "vertical",
+    "length", "height", "width", "iou_bev", "iou_3d", "missed",
+)  # fmt: skip
+VIZ_TYPES = ("bev", "image", "angle", "combined")
+
+_FORMATS = ["auto", "txt", "json", "kitti"]
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="mono3d",
+        description="Evaluate and compare monocular 3D detectors. Gates run under pytest.",
+        epilog="examples:\n  mono3d init --config roi0.yaml && pytest\n"
+        "  mono3d eval --config roi0.yaml\n  mono3d COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module, declare, summary, example in _COMMANDS:
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=f"example:\n  mono3d {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False,
+        )  # fmt: skip
+        command.set_defaults(module=module)
+        declare(command)
+    return top
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number over 0, got {text!r}")
+    return int(text)
+
+
+def _config_flags(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("config (flags override the file)")
+    group.add_argument("--config", metavar="FILE", help="a YAML config or suite")
+
+    def add(flag: str, key: str, summary: str, **options: Any) -> None:
+        if "choices" in options:
+            options.setdefault("type", str.lower)
+        group.add_argument(flag, dest=key, help=summary, **options)
+
+    add("--det-path", "dataset.det_path", "the folder of results", metavar="DIR")
+    add("--gt-path", "dataset.gt_path", "the folder of labels", metavar="DIR")
+    add(
+        "--path-depth",
+        "dataset.path_depth",
+        "folder levels in a case's name",
+        type=int,
+        choices=[1, 2],
+    )
+    add("--det-format", "dataset.det_format", "the results' format", choices=_FORMATS)
+    add("--gt-format", "dataset.gt_format", "the labels' format", choices=_FORMATS)
+    add(
+        "--det-space",
+        "dataset.det_space",
+        "the detections' pixels",
+        choices=["roi", "input", "image"],
+    )
+    add("--split", "dataset.split", "a list of the cases (KITTI: frames) to use", metavar="FILE")
+    add("--img-width", "image.width", "default 1920", type=int, metavar="PX")
+    add("--img-height", "image.height", "default 1080", type=int, metavar="PX")
+    add(
+        "--roi",
+        "roi_gt.roi_config",
+        "a fixed ROI",
+        type=float,
+        nargs=4,
+        metavar=("X1", "Y1", "X2", "Y2"),
+    )
+    add(
+        "--roi-input-size",
+        "model.input_size",
+        "implies --det-space input",
+        type=int,
+        nargs=2,
+        metavar=("W", "H"),
+    )
+    add("--iou-threshold", "matching.iou_threshold", "default 0.5", type=float, metavar="IOU")
+    add("--conf-threshold", "metrics_2d.conf_threshold", "default 0.5", type=float, metavar="SCORE")
+    methods = ["voc2010", "11point", "coco", "allpoint", "101point"]
+    add("--ap-method", "metrics_2d.ap_method", "default voc2010, which is 11point", choices=methods)
+    tolerances = ["strict", "relaxed", "both"]
+    add("--heading-tolerance", "metrics_3d.heading_tolerance", "which to show", choices=tolerances)
+    group.add_argument(
+        "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti"
+    )
+    only = group.add_mutually_exclusive_group()
+    only.add_argument("--eval-2d-only", action="store_true", help="leave out the 3D figures")
+    only.add_argument("--eval-3d-only", action="store_true", help="leave out the 2D figures")
+
+
+def _engine_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("running").add_argument
+    add(
+        "--num-workers",
+        dest="performance.num_workers",
+        type=int,
+        metavar="N",
+        help="default: all CPUs",
+    )
+    add(
+        "--scheduler", metavar="ADDRESS", help="use a running Dask cluster that sees the same paths"
+    )
+    add(
+        "--cache-dir",
+        default=".mono3d_cache",
+        metavar="DIR",
+        help="for parsed labels (%(default)s)",
+    )
+    add("--no-cache", action="store_true", help="neither read nor write parsed labels")
+
+
+def _slice_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--class", dest="class_name", metavar="NAME", help="only this class")
+    command.add_argument(
+        "--case", action="append", metavar="GLOB", help="only these cases; repeatable"
+    )
+
+
+def _image_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--image-root", metavar="DIR", help="holds <case>/images/<frame>.jpg or .png"
+    )
+    command.add_argument(
+        "--image-pattern", metavar="PATTERN", help="another layout: {case}/cam/{frame}.jpg"
+    )
+
+
+def _model_names(command: argparse.ArgumentParser) -> None:
+    for model in ("model1", "model2"):
+        command.add_argument(f"--{model}-name", metavar="NAME", help="its name in the output")
+    command.add_argument(
+        "--max-uncovered", type=float, metavar="SHARE", help="of cases; default 0.2"
+    )
+    _engine_flags(command)
+
+
+def _eval(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--output-dir", dest="output.save_path", metavar="DIR", help="default eval_results")
+    add(
+        "--formats",
+        dest="output.formats",
+        nargs="+",
+        choices=["json", "txt", "md", "html"],
+        help="default: json txt",
+    )
+    add(
+        "--per-case-reports",
+        dest="output.per_case_reports",
+        action="store_const",
+        const=True,
+        help="a JSON file a case",
+    )
+    add("--save-detailed-matches", action="store_true", help="write detailed_3d_matches.json")
+    _config_flags(command)
+    _engine_flags(command)
+
+
+def _compare(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    for model, role in (("model1", "the baseline"), ("model2", "the new model")):
+        add(
+            f"--{model}",
+            f"--{model}-report",
+            metavar="PATH",
+            help=f"{role}: a config, output folder or report",
+        )
+        add(
+            f"--{model}-matches",
+            metavar="FILE",
+            help="its detailed matches, if it has no matches.npz",
+        )
+    add("--output-dir", default="comparison_results", metavar="DIR", help="default %(default)s")
+    add(
+        "--common-matches",
+        metavar="FILE",
+        help="a common_matches.json, checked against these models",
+    )
+    basis = command.add_mutually_exclusive_group()
+    basis.add_argument("--use-common-matches", action="store_true", help="the default")
+    basis.add_argument(
+        "--all-matches", action="store_true", help="each model's errors on its own matches"
+    )
+    add("--save-detailed-matches", action="store_true", help="for models given as configs")
+    add("--html", action="store_true", help="also write the report page")
+    _model_names(command)
+
+
+def _common_matches(command: argparse.ArgumentParser) -> None:
+    for model in ("model1", "model2"):
+        summary = "detailed matches, an output folder or a config"
+        command.add_argument(f"--{model}-matches", required=True, metavar="PATH", help=summary)
+    command.add_argument(
+        "--output", default="common_matches.json", metavar="FILE", help="default %(default)s"
+    )
+    _model_names(command)
+
+
+def _report(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "report", metavar="REPORT.json", help="an evaluation or a comparison report"
+    )
+    command.add_argument("--model", metavar="NAME", help="for the title")
+    command.add_argument("--date", help="to state in the report")
+    command.add_argument("--html", action="store_true", help="also write the report page")
+
+
+def _worst(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "--input",
+        metavar="PATH",
+        help="an output folder, matches.npz or detailed matches; or use --config",
+    )
+    add(
+        "--baseline",
+        metavar="PATH",
+        help="list what got worse since this model: a stored baseline, output, config or folder of results",
+    )
+    add(
+        "--error",
+        default="heading",
+        choices=ERRORS,
+        metavar="ERROR",
+        help=f"default heading; {', '.join(ERRORS[1:])}",
+    )
+    add("--threshold", type=float, help="only errors (with --baseline, increases) over this")
+    add("--top-k", type=_positive, default=100, metavar="N", help="default %(default)s")
+    add("--per-case", type=_positive, metavar="N", help="at most this many from one case")
+    _slice_flags(command)
+    for flag in ("distance", "lateral"):
+        add(
+            f"--{flag}",
+            type=float,
+            nargs=2,
+            metavar=("MIN", "MAX"),
+            help="only this range, in metres",
+        )
+    add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
+    add("--stats", action="store_true", help="print statistics, such as flips against other errors")
+    _config_flags(command)
+    _engine_flags(command)
+
+
+def _plot(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--input", required=True, metavar="FILE", help="what `mono3d worst --output` wrote")
+    add("--output", default="plots", metavar="DIR", help="default %(default)s")
+    add("--viz-types", nargs="+", choices=VIZ_TYPES, default=["combined"], help="default combined")
+    add("--top-k", type=_positive, metavar="N", help="only the first N objects")
+    _image_flags(command)
+
+
+def _show(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--output", default="shown", metavar="DIR", help="default %(default)s")
+    _slice_flags(command)
+    add("--frame", action="append", metavar="GLOB", help="only these frames; repeatable")
+    add(
+        "--limit",
+        type=_positive,
+        default=20,
+        metavar="N",
+        help="at most this many frames (%(default)s)",
+    )
+    add(
+        "--mistakes",
+        action="store_true",
+        help="the frames with the most misses and false positives",
+    )
+    add(
+        "--calib-root",
+        dest="roi_gt.calib_root",
+        metavar="DIR",
+        help="default: with the labels, or KITTI's ../calib",
+    )
+    _image_flags(command)
+    _config_flags(command)
+
+
+def _check(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--against", metavar="OLD_REPORT.json", help="list the figures that differ from it"
+    )
+    _image_flags(command)
+    _config_flags(command)
+    _engine_flags(command)
+
+
+def _frames(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("video", metavar="VIDEO", help="a video file")
+    add("--output", "--output-dir", metavar="DIR", help="default: images/ beside the video")
+    add(
+        "--every",
+        type=_positive,
+        default=1,
+        metavar="N",
+        help="keep every Nth frame, under its own number",
+    )
+    add("--format", choices=["jpg", "png"], default="jpg", help="default %(default)s")
+    add("--force", action="store_true", help="replace images that are there")
+
+
+def _init(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--output", metavar="FILE", help="the suite to write; default <config's stem>.eval.yaml")
+    add("--name", default="release", help="the baseline's name (%(default)s)")
+    add("--force", action="store_true", help="replace a suite and a baseline that are there")
+    _config_flags(command)
+    _engine_flags(command)
+
+
+def _schema(command: argparse.ArgumentParser) -> None:
+    """No flags."""
+
+
+_COMMANDS = (
+    ("init", "init", _init, "write a gated suite and its baseline from a config", "--config roi0.yaml"),
+    ("eval", "evaluate", _eval, "evaluate a model and write its reports", "--config roi0.yaml --output-dir out/v2"),
+    ("compare", "compare", _compare, "compare a model with a baseline on common matches", "--model1 v1.yaml --model2 v2.yaml"),
+    ("common-matches", "compare", _common_matches, "list the labels that two models both matched", "--model1-matches out/v1 --model2-matches out/v2"),
+    ("report", "report", _report, "write Markdown or HTML from a JSON report", "out/v2/evaluation_report.json --model v2"),
+    ("worst", "worst", _worst, "list the largest errors, or what got worse", "--input out/v2 --threshold 1.5 --stats --output worst.json"),
+    ("plot", "pictures", _plot, "draw the objects that `worst` listed", "--input worst.json --image-root data --viz-types bev combined"),
+    ("show", "pictures", _show, "draw labels, detections and the ROI on frames", "--config roi0.yaml --image-root data --mistakes"),
+    ("check", "check", _check, "check a set-up, and say what to change", "--config roi0.yaml --image-root data"),
+    ("frames", "frames", _frames, "cut a video into numbered images", "clip.mp4 --output data/clip/images"),
+    ("schema", "report", _schema, "print the JSON Schema of configs and suites", "> mono3d.schema.json"),
+)  # fmt: skip

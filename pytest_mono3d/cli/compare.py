@@ -1,0 +1,86 @@
+"""`mono3d compare` and `mono3d common-matches`."""
+
+import re
+from argparse import Namespace
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..api.comparison import compare, comparison_of
+from ..api.output import COMMON_FILE, write_comparison, write_evaluation
+from ..api.sources import Listed, ModelSource, open_models
+from ..errors import ConfigError, InputError
+from ..figures.comparison_report import match_statistics
+from ..reports.listings import write_common_matches
+from ..store.atomic import staged
+from ..wording import printable
+from .engine import engine
+
+
+def run_compare(arguments: Namespace) -> None:
+    folder, names = Path(arguments.output_dir), (arguments.model1_name, arguments.model2_name)
+    with engine(arguments) as evaluate, staged() as staging:
+        old, new = open_models(
+            [_source(arguments, "model1"), _source(arguments, "model2")], evaluate
+        )
+        comparison = comparison_of(old, new, names, arguments.all_matches, arguments.max_uncovered)
+        if arguments.common_matches:
+            _require_same_count(
+                Path(arguments.common_matches), comparison.report["statistics"]["common_matches"]
+            )
+        write_comparison(
+            staging, folder, comparison, ["json", "txt", "md", *["html"] * arguments.html]
+        )
+        for side, name, model in zip(
+            ("model1", "model2"), comparison.names, (old, new), strict=True
+        ):
+            if result := model.result:
+                output = replace(
+                    result.config.output, formats=(*result.config.output.formats, "json", "md")
+                )
+                write_evaluation(
+                    staging, folder / side, result, output, arguments.save_detailed_matches, name
+                )
+        if old.result and new.result:
+            with staging.open(folder / COMMON_FILE) as file:
+                write_common_matches(comparison.pairing, comparison.names, file)
+    print(f"{comparison}\n\nWritten to {printable(folder)}")
+
+
+def run_common_matches(arguments: Namespace) -> None:
+    with engine(arguments) as evaluate:
+        comparison = compare(
+            arguments.model1_matches, arguments.model2_matches, evaluate=evaluate,
+            names=(arguments.model1_name, arguments.model2_name), max_uncovered=arguments.max_uncovered,
+        )  # fmt: skip
+        with staged() as staging, staging.open(Path(arguments.output)) as file:
+            write_common_matches(comparison.pairing, comparison.names, file)
+        for key, value in match_statistics(comparison.pairing).items():
+            print(f"{key}: {'-' if value is None else f'{round(value, 1):,}'}")
+    for caveat in comparison.pairing.caveats:
+        print(f"Note: {caveat}")
+    print(f"Written to {printable(arguments.output)}")
+
+
+def _source(arguments: Namespace, model: str) -> ModelSource:
+    stated, matches = getattr(arguments, model), getattr(arguments, f"{model}_matches")
+    if not stated and not matches:
+        raise ConfigError(f"give --{model}: a config, an output folder or a report")
+    if (
+        stated
+        and matches
+        and stated.lower().endswith(".json")
+        and matches.lower().endswith(".json")
+    ):
+        return Listed(Path(matches), Path(stated))
+    return str(stated or matches)
+
+
+def _require_same_count(path: Path, found: int) -> None:
+    """Common matches are found again here, so the file only has to be about these two models."""
+    stated = re.search(rb'"common(?:_matches)?"\s*:\s*(\d+)', path.read_bytes())
+    if not stated or int(stated[1]) != found:
+        raise InputError(
+            f"{printable(path)} does not list the {found:,} common matches of these two models; "
+            "make it again, or leave --common-matches out"
+        )

@@ -1,0 +1,150 @@
+"""How commands run an evaluation: in this process, on a pool or on a cluster, with progress."""
+
+import gc
+import os
+import signal
+import sys
+import tempfile
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import ExitStack, contextmanager
+
+from ..api.evaluation import evaluate_dataset
+from ..api.loading import load_config
+from ..api.result import Result
+from ..config.merging import ConfigSource
+from ..config.settings import Config
+from ..errors import Mono3DError, needs_extra
+from ..formats.layout import Dataset, find_dataset
+from ..store.atomic import writing
+from .flags import overrides_of
+
+# Below this, starting a pool takes longer than it saves.
+_FRAMES_WORTH_A_POOL = 2000
+
+
+@contextmanager
+def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
+    """Gives `evaluate`. Its results read from temporary files, so they last as long as this does."""
+    workers = {k: v for k, v in overrides_of(arguments).items() if k.startswith("performance.")}
+    cache_dir = None if arguments.no_cache else os.path.expanduser(arguments.cache_dir)
+
+    def evaluate(source: ConfigSource) -> Result:
+        config = source if isinstance(source, Config) else load_config(source, workers)
+        dataset = find_dataset(config)
+        spool_dir = None
+        if not arguments.scheduler and _is_large(dataset):
+            with writing(tempfile.gettempdir()):
+                spool_dir = lasting.enter_context(tempfile.TemporaryDirectory(prefix="mono3d-"))
+        if arguments.scheduler:
+            running = _cluster(arguments.scheduler)
+        else:
+            running = _pool(_pool_size(config, dataset) if spool_dir else 1)
+        with running as executor, progress(f"{config.stem}: cases", len(dataset)) as advance:
+            return evaluate_dataset(config, dataset, executor, cache_dir, spool_dir, advance)
+
+    with ExitStack() as lasting:
+        yield evaluate
+
+
+@contextmanager
+def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the amount done. Shows a bar only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
+    from ..wording import printable
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    # No refresh thread: the pool forks while the bar is up.
+    with Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True
+    ) as bar:
+        task = bar.add_task(printable(what), total=total)
+        yield lambda done: bar.update(task, advance=done, refresh=True)
+
+
+def _is_large(dataset: Dataset) -> bool:
+    frames = 0
+    for case in dataset:
+        frames += len(case.labels.files())
+        if frames >= _FRAMES_WORTH_A_POOL:
+            return True
+    return False
+
+
+def _pool_size(config: Config, dataset: Dataset) -> int:
+    usable = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    wanted = config.performance.num_workers
+    return min(usable, len(dataset), usable if wanted is None else wanted)
+
+
+@contextmanager
+def _pool(size: int) -> Iterator[Executor | None]:
+    if size < 2:
+        yield None
+        return
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
+    gc.freeze()  # Or the collector would touch, and so copy, every page that the workers share.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(size, context, initializer=_start_worker)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        gc.unfreeze()
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    import multiprocessing
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    with needs_extra("dask"):
+        from concurrent.futures import CancelledError
+
+        from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Mono3DError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CancelledError, TimeoutError) as error:
+            raise Mono3DError(
+                f"the cluster at {address} did not finish the work: {error}"
+            ) from error

@@ -1,0 +1,30 @@
+"""`mono3d eval`."""
+
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from ..api.output import left_from_earlier, write_evaluation
+from ..store.atomic import staged
+from ..wording import counted, listing, printable
+from .engine import engine
+from .flags import config_of
+
+
+def run_eval(arguments: Namespace) -> None:
+    config = config_of(arguments)
+    folder = Path(config.output.save_path.replace("{timestamp}", time.strftime("%Y%m%d_%H%M%S")))
+    with engine(arguments) as evaluate:
+        result = evaluate(config)
+        with staged() as staging:
+            write_evaluation(
+                staging, folder, result, config.output, arguments.save_detailed_matches
+            )
+        print(result)
+    print(f"\nWritten to {printable(folder)}")
+    if older := left_from_earlier(folder, staging.pending.values()):
+        print(f"Note: that folder also holds an earlier run's {listing(older)}")
+    if config.gates:
+        print(
+            f"Note: the suite's gates were not run ({counted(len(config.gates), 'gate')}); pytest runs them"
+        )

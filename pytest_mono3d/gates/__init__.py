@@ -1,0 +1,1 @@
+"""From a gate to a verdict and its explanation. Nothing here knows pytest."""

@@ -1,0 +1,128 @@
+"""The items of a suite: `case[ID]` for both kinds, and `gate[id]` and `report` for YAML."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..errors import GateFailure, Mono3DError
+from ..figures.slices import Slice
+from ..gates.rules import Rule, rules_of, unique_ids
+from ..gates.verdict import Verdict
+from .notes import notes_of
+from .suite import Suite
+
+if TYPE_CHECKING:
+    from .worker import Worker
+
+DATASET_ITEM = "dataset"
+
+_SUITES_WITH_CASES = pytest.StashKey[list[Suite]]()
+
+
+class Step(pytest.Item):
+    """An item that needs no fixtures, and so costs a fraction of a test function."""
+
+    def __init__(self, *, run: Callable[[], None], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._run = run
+
+    def runtest(self) -> None:
+        self._run()
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, self.name
+
+
+class GateItem(Step):
+    def __init__(self, *, suite: Suite, rule: Rule, where: Slice, **kwargs: Any) -> None:
+        super().__init__(run=partial(self._hold, suite, rule, where), **kwargs)
+
+    def _hold(self, suite: Suite, rule: Rule, where: Slice) -> None:
+        try:
+            verdict = suite.judge().verdict(rule, where)
+        except Mono3DError as error:
+            verdict = Verdict("failed", rule.metric.name, str(where), rule.limits, str(error))
+        notes_of(self).verdicts.append(verdict)
+        if verdict.status == "failed":
+            raise GateFailure(verdict.message)
+        if verdict.status == "skipped":
+            pytest.skip(verdict.message)
+
+
+class ReportItem(pytest.Function):
+    """A real function, because syrupy serves nothing else."""
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, self.name
+
+
+def report(mono3d_snapshot: Any, mono3d_result: Any) -> None:
+    if not mono3d_snapshot == mono3d_result.report:  # noqa: SIM201 (syrupy records only ==)
+        raise AssertionError("the report does not match its snapshot")
+
+
+class SuiteFile(pytest.File):
+    def __init__(self, *, worker: "Worker", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._worker = worker
+        self.add_marker(pytest.mark.mono3d(self.path.name))
+
+    def collect(self) -> Iterator[pytest.Item]:
+        suite = _loaded(self, self._worker)
+        yield from _case_items(self, suite, "")
+        gates = [
+            (r, where) for r in rules_of(suite.config, suite.case_names()) for where in r.slices
+        ]
+        ids = unique_ids(rule.label(where) for rule, where in gates)
+        for gate_id, (rule, where) in zip(ids, gates, strict=True):
+            yield GateItem.from_parent(
+                self, name=f"gate[{gate_id}]", suite=suite, rule=rule, where=where
+            )
+        if suite.config.snapshot:
+            yield ReportItem.from_parent(self, name="report", callobj=report)
+
+
+def with_case_items(collector: pytest.Collector, made: list[Any], worker: "Worker") -> list[Any]:
+    """Put a config's case items ahead of the first test in the module that uses it."""
+    seen = (collector.getparent(pytest.Module) or collector).stash.setdefault(
+        _SUITES_WITH_CASES, []
+    )
+    items = []
+    for test in made:
+        if test.get_closest_marker("mono3d") and (suite := _loaded(test, worker)) not in seen:
+            seen.append(suite)
+            prefix = f"{len(seen)}-{suite.config.stem}-" if len(seen) > 1 else ""
+            for item in _case_items(collector, suite, prefix):
+                item.add_marker(pytest.mark.mono3d(suite.config.source), append=False)
+                # Data that is missing is no fault where the test that needs it is skipped.
+                item.own_markers += [m for m in test.own_markers if m.name in ("skip", "skipif")]
+                items.append(item)
+        items.append(test)
+    return items
+
+
+def parametrize_cases(metafunc: pytest.Metafunc, worker: "Worker") -> None:
+    names = _loaded(metafunc.definition, worker).case_names()
+    ids = unique_ids(names) or [DATASET_ITEM]
+    metafunc.parametrize("mono3d_case", names or [None], ids=ids, indirect=True)
+
+
+def _loaded(node: Any, worker: "Worker") -> Suite:
+    try:
+        return worker.suite_of(node)
+    except Mono3DError as error:
+        raise pytest.Collector.CollectError(str(error)) from None
+
+
+def _case_items(parent: pytest.Collector, suite: Suite, prefix: str) -> Iterator[pytest.Item]:
+    try:
+        suite.check_datasets()
+    except Mono3DError:
+        name = f"{DATASET_ITEM}[{prefix[:-1]}]" if prefix else DATASET_ITEM
+        yield Step.from_parent(parent, name=name, run=suite.check_datasets)
+        return
+    names = suite.case_names()
+    for name, case_id in zip(names, unique_ids(prefix + name for name in names), strict=True):
+        yield Step.from_parent(parent, name=f"case[{case_id}]", run=partial(suite.check_case, name))

@@ -1,0 +1,94 @@
+"""Report snapshots: a syrupy extension that compares figures, and never deletes a file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from syrupy.assertion import SnapshotAssertion
+from syrupy.data import SnapshotCollection, SnapshotCollections
+from syrupy.extensions.single_file import SingleFileSnapshotExtension
+from syrupy.location import PyTestLocation
+
+from ..reports.differences import Difference, difference_lines, differences, figures_of
+from ..store.atomic import write_whole
+from ..wording import counted, file_name
+from .options import Options
+
+_LISTED = 30
+
+
+class ReportExtension(SingleFileSnapshotExtension):
+    file_extension = "json"
+    tolerance = 0.0
+
+    @classmethod
+    def dirname(cls, *, test_location: PyTestLocation) -> str:
+        item = test_location.item
+        return str(Options.of(item.config).snapshot_folder(item.path))
+
+    @classmethod
+    def get_file_basename(cls, *, test_location: PyTestLocation, index: Any) -> str:
+        suffix = f"[{index}]" if isinstance(index, str) else f".{index}" if index else ""
+        return file_name(test_location.snapshot_name + suffix)
+
+    @classmethod
+    def matches_test_location(cls, **_: Any) -> bool:
+        return True
+
+    def discover_snapshots(self, **_: Any) -> SnapshotCollections:
+        """None: syrupy deletes what it discovers and takes for unused, even after a failure."""
+        return SnapshotCollections()
+
+    def serialize(self, data: Any, **_: Any) -> bytes:
+        figures = figures_of(getattr(data, "report", data))
+        return (json.dumps(figures, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
+
+    def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
+        return self.moved(snapshot_data, serialized_data) == []
+
+    def moved(self, stored: Any, current: Any) -> list[Difference] | None:
+        """None if the stored file is damaged. Raising would keep an update from repairing it."""
+        try:
+            return differences(json.loads(stored), json.loads(current), self.tolerance)
+        except (ValueError, RecursionError):
+            return None
+
+    @classmethod
+    def write_snapshot_collection(
+        cls, *, snapshot_collection: SnapshotCollection, **_: Any
+    ) -> None:
+        data = next(iter(snapshot_collection)).data
+        write_whole(Path(snapshot_collection.location), data or b"", durable=True)
+
+
+class Snapshots:
+    """One test's snapshot assertion, and what came of it."""
+
+    def __init__(self, base: SnapshotAssertion, tolerance: float) -> None:
+        self.assertion = base.use_extension(ReportExtension)
+        extension = self.assertion.extension
+        assert isinstance(extension, ReportExtension)
+        self._extension, extension.tolerance = extension, tolerance
+
+    def paths(self) -> list[str]:
+        return [result.snapshot_location for result in self.assertion.executions.values()]
+
+    def mismatch(self) -> str | None:
+        failed = next((r for r in self.assertion.executions.values() if not r.success), None)
+        if failed is None:
+            return None
+        path = failed.snapshot_location
+        if failed.exception:
+            return f"snapshot {path}: {failed.exception}"
+        if failed.recalled_data is None:
+            return f"no snapshot at {path}. Write it with `pytest --snapshot-update`"
+        moved = self._extension.moved(failed.recalled_data, failed.asserted_data)
+        if moved is None:
+            return f"the snapshot {path} is damaged. Restore it, or run `pytest --snapshot-update`"
+        return "\n".join(
+            [
+                f"{counted(len(moved), 'figure')} moved from the snapshot {path}",
+                *difference_lines(moved, ("snapshot", "now"), _LISTED),
+                "If this is meant, accept it with `pytest --snapshot-update`",
+            ]
+        )

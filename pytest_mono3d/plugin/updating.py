@@ -1,0 +1,94 @@
+"""`--mono3d-update-baseline`: store each suite's model, and show the old against the new."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..catalogue import METRICS_2D, ROW_METRICS
+from ..core.table import MatchTable
+from ..errors import InputError, Mono3DError
+from ..figures.pairing import Pairing
+from ..figures.slices import Slice
+from ..store.archive import NewerFormatError
+from ..store.atomic import staged
+from ..store.baselines import PackedBaseline
+from ..store.tables import read_table
+from ..wording import aligned, listing, printable
+from .suite import Suite
+
+_SHOWN_2D = ("map_allpoint", "precision", "recall")
+_SHOWN_3D = ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
+
+
+def update_baselines(suites: Sequence[Suite]) -> list[str]:
+    """Every file is checked and written before any is renamed into place."""
+    by_path: dict[Path, Suite] = {}
+    for suite in suites:
+        path = suite.stored_baseline
+        if path and by_path.setdefault(path, suite).model is not suite.model:
+            raise Mono3DError(
+                f"{by_path[path].config.source} and {suite.config.source} would both write {path}. "
+                "Give them different baseline names or file names, or update from one of them"
+            )
+    if not by_path:
+        raise Mono3DError(
+            "no suite in this run has a stored baseline; add `baseline: {name: release}`"
+        )
+    lines = []
+    with staged(durable=True) as staging:
+        for path, suite in by_path.items():
+            table, name = suite.result().table, printable(os.path.relpath(path))
+            old = _old_baseline(path)
+            _refuse_lacking_cases(path, old, table)
+            packed = PackedBaseline(table)
+            if old and packed.equals_file(path):
+                lines.append(f"baseline unchanged: {name}")
+                continue
+            with staging.open(path) as file:
+                packed.write(file)
+            lines += [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]
+    return lines
+
+
+def _old_baseline(path: Path) -> MatchTable | None:
+    """None if there is none, or if it is damaged: writing it again is how that is mended."""
+    try:
+        return read_table(path) if path.exists() else None
+    except NewerFormatError:
+        raise
+    except InputError:
+        return None
+
+
+def _refuse_lacking_cases(path: Path, old: MatchTable | None, new: MatchTable) -> None:
+    """Half a dataset must not quietly become the standard."""
+    if skipped := new.findings.get("skipped_cases"):
+        raise Mono3DError(
+            f"{path} was not written: {skipped} labelled cases have no results. "
+            "Run the model on them, or leave them out with dataset.split"
+        )
+    if old and (gone := [case.name for case in old.cases if case.name not in new.case_index]):
+        raise Mono3DError(
+            f"{path} was left as it is: this run lacks its cases {listing(gone)}. "
+            "If they are retired, delete the file and update again"
+        )
+
+
+def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
+    try:
+        pairing = Pairing(old, new, max_uncovered=1)
+    except Mono3DError as error:
+        return [f"  not comparable with the old one: {error}"]
+    figures = [(METRICS_2D[name], Slice()) for name in _SHOWN_2D]
+    figures += [(ROW_METRICS[name], Slice(c)) for c in new.classes.names_3d for name in _SHOWN_3D]
+    rows = [["metric", "slice", "old", "new", "change"]]
+    for metric, where in figures:
+        change = pairing.change(metric, where)
+        if change.diff is not None:
+            values = (
+                metric.show(change.model1),
+                metric.show(change.model2),
+                metric.show(change.diff, "+"),
+            )
+            rows.append([metric.name, str(where), *values])
+    return [f"  {line}" for line in (*aligned(rows, left=(0, 1)), *pairing.caveats)]

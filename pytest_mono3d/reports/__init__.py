@@ -1,0 +1,1 @@
+"""Figures to JSON, text, Markdown, HTML and pictures. Nothing here computes a figure."""
