@@ -37,7 +37,8 @@ class Boxes:
     @property
     def row_3d(self) -> Array:
         """For each box with 3D values, its row in the 3D columns."""
-        return np.cumsum(self.has_3d) - 1
+        rows: Array = np.cumsum(self.has_3d) - 1
+        return rows
 
     @classmethod
     def concatenated(cls, parts: Sequence[Self]) -> Self:

@@ -92,6 +92,9 @@ BOX_IOU_METRICS = _by_name(
     Metric("iou_3d_mean", "row", "mean", "higher", "", "iou_3d"),
 )
 
+#: The unit of each per-sample quantity.
+UNITS = {m.quantity: m.unit for m in (ROW_METRICS | BOX_IOU_METRICS).values() if m.quantity}
+
 LOST_FRACTION = Metric("lost_fraction", "lost", "rate", "lower")
 
 #: What is odd about the input without being wrong, and how a summary words it.

@@ -42,9 +42,15 @@ class CaseReader:
         if crop is None or labels is None or detections is None:
             raise InputError(*faults)
         return case_table(
-            case.name, files.frames, *labels, detections, crop, files.findings,
-            self.settings, self.parsing.classes,
-        )  # fmt: skip
+            case.name,
+            files.frames,
+            *labels,
+            detections,
+            crop,
+            files.findings,
+            self.settings,
+            self.parsing.classes,
+        )
 
     def crop(self, case_name: str) -> Crop:
         camera = self._calibration(case_name) if needs_camera(self.settings) else None
@@ -79,9 +85,16 @@ class CaseReader:
 
 
 def case_table(
-    name: str, frames: Sequence[str], labels: Labels, identity: Identity, detections: Detections,
-    crop: Crop, file_findings: Mapping[str, int], settings: Evaluation, classes: Classes,
-) -> MatchTable:  # fmt: skip
+    name: str,
+    frames: Sequence[str],
+    labels: Labels,
+    identity: Identity,
+    detections: Detections,
+    crop: Crop,
+    file_findings: Mapping[str, int],
+    settings: Evaluation,
+    classes: Classes,
+) -> MatchTable:
     matching = match_case(labels, detections, crop, settings, classes)
     columns, findings = case_columns(labels, identity, detections, matching, settings, classes)
     for protocol_name in settings.protocols:

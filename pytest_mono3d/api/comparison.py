@@ -30,10 +30,14 @@ from .sources import Model, ModelSource, open_models
 
 
 def compare(
-    model1: ModelSource, model2: ModelSource, *, names: tuple[str | None, str | None] = (None, None),
-    all_matches: bool = False, max_uncovered: float | None = None,
+    model1: ModelSource,
+    model2: ModelSource,
+    *,
+    names: tuple[str | None, str | None] = (None, None),
+    all_matches: bool = False,
+    max_uncovered: float | None = None,
     evaluate: Callable[[Any], Result] = evaluate,
-) -> "Comparison":  # fmt: skip
+) -> "Comparison":
     """Compare `model2` with the baseline `model1`, on the labels that both matched.
 
     Each is a result, a config (path or mapping), an output folder, a report, a match table or a
@@ -45,9 +49,12 @@ def compare(
 
 
 def comparison_of(
-    old: Model, new: Model, names: tuple[str | None, str | None] = (None, None),
-    all_matches: bool = False, max_uncovered: float | None = None,
-) -> "Comparison":  # fmt: skip
+    old: Model,
+    new: Model,
+    names: tuple[str | None, str | None] = (None, None),
+    all_matches: bool = False,
+    max_uncovered: float | None = None,
+) -> "Comparison":
     if max_uncovered is None:
         stated = new.result.config.baseline if new.result else None
         max_uncovered = (stated or BaselineSettings()).max_uncovered
@@ -85,9 +92,14 @@ class Comparison:
         return self._report()
 
     def metric(
-        self, name: str, class_name: str | None = None, *, distance: SpanArgument = None,
-        lateral: SpanArgument = None, cases: CasesArgument = None,
-    ) -> Change:  # fmt: skip
+        self,
+        name: str,
+        class_name: str | None = None,
+        *,
+        distance: SpanArgument = None,
+        lateral: SpanArgument = None,
+        cases: CasesArgument = None,
+    ) -> Change:
         """Both models' values, with `.model1`, `.model2`, `.diff`, `.percent` and `.interval()`."""
         metric, where = find(
             self.pairing.new.table.settings, name, class_name, distance, lateral, cases
@@ -101,9 +113,13 @@ class Comparison:
         return change
 
     def lost_fraction(
-        self, class_name: str | None = None, *, distance: SpanArgument = None,
-        lateral: SpanArgument = None, cases: CasesArgument = None,
-    ) -> float:  # fmt: skip
+        self,
+        class_name: str | None = None,
+        *,
+        distance: SpanArgument = None,
+        lateral: SpanArgument = None,
+        cases: CasesArgument = None,
+    ) -> float:
         """The share of the baseline's samples that this model lost."""
         settings = self.pairing.new.table.settings
         _, where = find(settings, "lost_fraction", class_name, distance, lateral, cases)
@@ -113,28 +129,54 @@ class Comparison:
         return value
 
     def assert_no_regression(
-        self, name: str, class_name: str | None = None, *, max_regression: float | str = 0,
-        distance: SpanArgument = None, lateral: SpanArgument = None, cases: CasesArgument = None,
-        min_samples: int = 1, min_common: float | None = None, confidence: float | None = None,
-    ) -> list[Verdict]:  # fmt: skip
+        self,
+        name: str,
+        class_name: str | None = None,
+        *,
+        max_regression: float | str = 0,
+        distance: SpanArgument = None,
+        lateral: SpanArgument = None,
+        cases: CasesArgument = None,
+        min_samples: int = 1,
+        min_common: float | None = None,
+        confidence: float | None = None,
+    ) -> list[Verdict]:
         """The gate with these keys, "each" included. Raises GateFailure if it fails.
 
         An inconclusive breach does not raise. Under pytest it makes a passing test xfail.
         """
         return self._hold(
-            name, class_name, max_regression=max_regression, distance=distance, lateral=lateral,
-            cases=cases, min_samples=min_samples, min_common=min_common, confidence=confidence,
-        )  # fmt: skip
+            name,
+            class_name,
+            max_regression=max_regression,
+            distance=distance,
+            lateral=lateral,
+            cases=cases,
+            min_samples=min_samples,
+            min_common=min_common,
+            confidence=confidence,
+        )
 
     def assert_lost_fraction(
-        self, class_name: str | None = None, *, max: float, distance: SpanArgument = None,
-        lateral: SpanArgument = None, cases: CasesArgument = None, min_samples: int = 1,
-    ) -> list[Verdict]:  # fmt: skip
+        self,
+        class_name: str | None = None,
+        *,
+        max: float,
+        distance: SpanArgument = None,
+        lateral: SpanArgument = None,
+        cases: CasesArgument = None,
+        min_samples: int = 1,
+    ) -> list[Verdict]:
         """Raises GateFailure if this model lost more than the share `max` of the baseline's samples."""
         return self._hold(
-            "lost_fraction", class_name, max=max, distance=distance, lateral=lateral, cases=cases,
+            "lost_fraction",
+            class_name,
+            max=max,
+            distance=distance,
+            lateral=lateral,
+            cases=cases,
             min_samples=min_samples,
-        )  # fmt: skip
+        )
 
     def write(
         self, folder: str | os.PathLike[str], formats: Collection[str] = ("json", "txt", "md")

@@ -50,10 +50,13 @@ def evaluate(
 
 
 def evaluate_dataset(
-    config: Config, dataset: Dataset, executor: Executor | None,
-    cache_dir: str | os.PathLike[str] | None, spool_dir: str | None = None,
+    config: Config,
+    dataset: Dataset,
+    executor: Executor | None,
+    cache_dir: str | os.PathLike[str] | None,
+    spool_dir: str | None = None,
     advance: Callable[[int], object] = lambda cases: None,
-) -> Result:  # fmt: skip
+) -> Result:
     settings, cache = config.evaluation, None if cache_dir is None else os.path.abspath(cache_dir)
     size = min(-(-len(dataset) // _TASKS), _MAX_CASES_PER_TASK)
     tasks = [

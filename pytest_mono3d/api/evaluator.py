@@ -29,11 +29,21 @@ class Evaluator:
         self._cameras: dict[str, Camera] = {}
 
     def add_frame(
-        self, case: str, frame: str | int, *, label_classes: Any, label_boxes: Any,
-        det_classes: Any, det_boxes: Any, det_scores: Any, label_boxes_3d: Any = None,
-        label_faces: Any = None, det_boxes_3d: Any = None, det_faces: Any = None,
+        self,
+        case: str,
+        frame: str | int,
+        *,
+        label_classes: Any,
+        label_boxes: Any,
+        det_classes: Any,
+        det_boxes: Any,
+        det_scores: Any,
+        label_boxes_3d: Any = None,
+        label_faces: Any = None,
+        det_boxes_3d: Any = None,
+        det_faces: Any = None,
         calibration: Mapping[str, Any] | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """Add one frame. Arrays are copied; their values are checked in `result()`.
 
         classes: (n,) ids or names.

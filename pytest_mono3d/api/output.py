@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..config.settings import OutputSettings
+from ..figures.measure import Figures
+from ..figures.pairing import Pairing
 from ..figures.report import Report, case_report
 from ..formats.detailed import DETAILED_FILE
 from ..gates.verdict import Verdict
@@ -33,9 +35,13 @@ def report_name(kind: str, ending: str) -> str:
 
 
 def write_evaluation(
-    staging: Staging, folder: Path, result: "Result", output: OutputSettings, detailed_matches: bool,
+    staging: Staging,
+    folder: Path,
+    result: "Result",
+    output: OutputSettings,
+    detailed_matches: bool,
     name: str | None = None,
-) -> None:  # fmt: skip
+) -> None:
     table = result.table
     # Copying the table is all system calls and checksums, so it overlaps with the reduction.
     with staging.open(folder / MATCHES_FILE) as file, ThreadPoolExecutor(1) as thread:
@@ -45,7 +51,7 @@ def write_evaluation(
     document = evaluation_document(report, name)
     _write_formats(staging, folder, EVALUATION, output.formats, report, document)
     if "html" in output.formats:
-        write_page(staging, folder / report_name(EVALUATION, "html"), [document], result)
+        write_page(staging, folder / report_name(EVALUATION, "html"), [document], result.figures)
     if output.per_case_reports:
         for index, case in enumerate(table.cases):
             path = folder / PER_CASE_FOLDER / f"{file_name(case.name)}.json"
@@ -61,20 +67,23 @@ def write_comparison(
     document = comparison_document(comparison.report)
     _write_formats(staging, folder, COMPARISON, formats, comparison.report, document)
     if "html" in formats:
-        write_page(staging, folder / report_name(COMPARISON, "html"), [document], None, comparison)
+        write_page(
+            staging, folder / report_name(COMPARISON, "html"), [document], None, comparison.pairing
+        )
 
 
 def write_page(
-    staging: Staging, path: Path, documents: Sequence[Document], result: "Result | None",
-    comparison: "Comparison | None" = None, verdicts: Sequence[Verdict] = (), title: str = "",
-) -> None:  # fmt: skip
+    staging: Staging,
+    path: Path,
+    documents: Sequence[Document],
+    figures: Figures | None,
+    pairing: Pairing | None = None,
+    verdicts: Sequence[Verdict] = (),
+    title: str = "",
+) -> None:
     from ..figures.overview import overview
     from ..reports.page import page
 
-    figures, pairing = (
-        result.figures if result else None,
-        comparison.pairing if comparison else None,
-    )
     views = overview(figures, pairing) if figures or pairing else None
     staging.write(path, page(title or documents[0].title, verdicts, views, documents))
 
@@ -89,9 +98,13 @@ def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:
 
 
 def _write_formats(
-    staging: Staging, folder: Path, kind: str, formats: Collection[str], report: Report,
+    staging: Staging,
+    folder: Path,
+    kind: str,
+    formats: Collection[str],
+    report: Report,
     document: Document,
-) -> None:  # fmt: skip
+) -> None:
     if "json" in formats:
         staging.write(folder / report_name(kind, "json"), as_json(report))
     for ending, render in (("txt", as_text), ("md", as_markdown)):

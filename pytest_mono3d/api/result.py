@@ -50,9 +50,14 @@ class Result:
         return [case.name for case in self.table.cases]
 
     def metric(
-        self, name: str, class_name: str | None = None, *, distance: SpanArgument = None,
-        lateral: SpanArgument = None, cases: CasesArgument = None,
-    ) -> float:  # fmt: skip
+        self,
+        name: str,
+        class_name: str | None = None,
+        *,
+        distance: SpanArgument = None,
+        lateral: SpanArgument = None,
+        cases: CasesArgument = None,
+    ) -> float:
         """Any figure of the report, on any slice. Raises UndefinedMetricError where it has none.
 
         `distance` and `lateral` are (min, max) in metres; `cases` is a name, a glob or a list.

@@ -17,9 +17,11 @@ Annotation = dict[str, Any]
 
 class ROIProcessor:
     def __init__(
-        self, calib_root: str | os.PathLike[str] | None = None,
-        roi_config: Sequence[float] | None = None, ori_img_size: Sequence[int] = (1920, 1080),
-    ) -> None:  # fmt: skip
+        self,
+        calib_root: str | os.PathLike[str] | None = None,
+        roi_config: Sequence[float] | None = None,
+        ori_img_size: Sequence[int] = (1920, 1080),
+    ) -> None:
         """`roi_config` is [width, height], centred by each case's calibration, or [x1, y1, x2, y2]."""
         width, height = ori_img_size
         roi = {"enabled": True, "calib_root": calib_root, "roi_config": roi_config}
@@ -43,7 +45,7 @@ class ROIProcessor:
         boxes, clipped = crop.from_image(shaped(stated, (len(stated), 4), "bbox_2d"))
         kept = []
         for index in has_area(boxes).nonzero()[0].tolist():
-            moved = dict(annotations[index]) | {
+            moved: Annotation = dict(annotations[index]) | {
                 "bbox_2d": boxes[index].tolist(),
                 "roi_relative": True,
                 "roi_bounds": tuple(roi_bounds),

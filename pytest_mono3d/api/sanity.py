@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 
 from ..catalogue import DATASET_METRICS
@@ -14,7 +13,7 @@ from ..figures.measure import Figures
 from ..figures.slices import Slice
 from ..formats.frames import CaseFiles
 from ..formats.json_frames import FACE_KEYS, LABEL_KEYS, RESULT_KEYS, passed_over
-from ..formats.json_objects import Keys, leaves, raw_objects
+from ..formats.json_objects import Keys, keys_in, raw_objects
 from ..formats.layout import Dataset, no_pairs
 from ..formats.parsing import Side
 from ..wording import listing
@@ -111,8 +110,7 @@ def _json_files(
 
 def _keys_in(sides: Iterator[Side]) -> list[str]:
     texts = (raw for side in sides for data in side.files for _, raw in raw_objects(data))
-    decoded = (msgspec.json.Decoder(float_hook=str).decode(raw) for raw in texts)
-    return list(dict.fromkeys(key for value in decoded for key in leaves(value)))
+    return list(dict.fromkeys(key for raw in texts for key in keys_in(raw)))
 
 
 def _refuse_absent_key(

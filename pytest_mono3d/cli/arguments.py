@@ -26,9 +26,13 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module, declare, summary, example in _COMMANDS:
         command = commands.add_parser(
-            name, help=summary, description=summary, epilog=f"example:\n  mono3d {name} {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False,
-        )  # fmt: skip
+            name,
+            help=summary,
+            description=summary,
+            epilog=f"example:\n  mono3d {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
         command.set_defaults(module=module)
         declare(command)
     return top
@@ -327,15 +331,81 @@ def _schema(command: argparse.ArgumentParser) -> None:
 
 
 _COMMANDS = (
-    ("init", "init", _init, "write a gated suite and its baseline from a config", "--config roi0.yaml"),
-    ("eval", "evaluate", _eval, "evaluate a model and write its reports", "--config roi0.yaml --output-dir out/v2"),
-    ("compare", "compare", _compare, "compare a model with a baseline on common matches", "--model1 v1.yaml --model2 v2.yaml"),
-    ("common-matches", "compare", _common_matches, "list the labels that two models both matched", "--model1-matches out/v1 --model2-matches out/v2"),
-    ("report", "report", _report, "write Markdown or HTML from a JSON report", "out/v2/evaluation_report.json --model v2"),
-    ("worst", "worst", _worst, "list the largest errors, or what got worse", "--input out/v2 --threshold 1.5 --stats --output worst.json"),
-    ("plot", "pictures", _plot, "draw the objects that `worst` listed", "--input worst.json --image-root data --viz-types bev combined"),
-    ("show", "pictures", _show, "draw labels, detections and the ROI on frames", "--config roi0.yaml --image-root data --mistakes"),
-    ("check", "check", _check, "check a set-up, and say what to change", "--config roi0.yaml --image-root data"),
-    ("frames", "frames", _frames, "cut a video into numbered images", "clip.mp4 --output data/clip/images"),
-    ("schema", "report", _schema, "print the JSON Schema of configs and suites", "> mono3d.schema.json"),
-)  # fmt: skip
+    (
+        "init",
+        "init",
+        _init,
+        "write a gated suite and its baseline from a config",
+        "--config roi0.yaml",
+    ),
+    (
+        "eval",
+        "evaluate",
+        _eval,
+        "evaluate a model and write its reports",
+        "--config roi0.yaml --output-dir out/v2",
+    ),
+    (
+        "compare",
+        "compare",
+        _compare,
+        "compare a model with a baseline on common matches",
+        "--model1 v1.yaml --model2 v2.yaml",
+    ),
+    (
+        "common-matches",
+        "compare",
+        _common_matches,
+        "list the labels that two models both matched",
+        "--model1-matches out/v1 --model2-matches out/v2",
+    ),
+    (
+        "report",
+        "report",
+        _report,
+        "write Markdown or HTML from a JSON report",
+        "out/v2/evaluation_report.json --model v2",
+    ),
+    (
+        "worst",
+        "worst",
+        _worst,
+        "list the largest errors, or what got worse",
+        "--input out/v2 --threshold 1.5 --stats --output worst.json",
+    ),
+    (
+        "plot",
+        "pictures",
+        _plot,
+        "draw the objects that `worst` listed",
+        "--input worst.json --image-root data --viz-types bev combined",
+    ),
+    (
+        "show",
+        "pictures",
+        _show,
+        "draw labels, detections and the ROI on frames",
+        "--config roi0.yaml --image-root data --mistakes",
+    ),
+    (
+        "check",
+        "check",
+        _check,
+        "check a set-up, and say what to change",
+        "--config roi0.yaml --image-root data",
+    ),
+    (
+        "frames",
+        "frames",
+        _frames,
+        "cut a video into numbered images",
+        "clip.mp4 --output data/clip/images",
+    ),
+    (
+        "schema",
+        "report",
+        _schema,
+        "print the JSON Schema of configs and suites",
+        "> mono3d.schema.json",
+    ),
+)

@@ -50,9 +50,12 @@ def run_compare(arguments: Namespace) -> None:
 def run_common_matches(arguments: Namespace) -> None:
     with engine(arguments) as evaluate:
         comparison = compare(
-            arguments.model1_matches, arguments.model2_matches, evaluate=evaluate,
-            names=(arguments.model1_name, arguments.model2_name), max_uncovered=arguments.max_uncovered,
-        )  # fmt: skip
+            arguments.model1_matches,
+            arguments.model2_matches,
+            evaluate=evaluate,
+            names=(arguments.model1_name, arguments.model2_name),
+            max_uncovered=arguments.max_uncovered,
+        )
         with staged() as staging, staging.open(Path(arguments.output)) as file:
             write_common_matches(comparison.pairing, comparison.names, file)
         for key, value in match_statistics(comparison.pairing).items():

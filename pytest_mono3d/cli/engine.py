@@ -9,7 +9,7 @@ import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from ..api.evaluation import evaluate_dataset
 from ..api.loading import load_config
@@ -38,6 +38,7 @@ def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
         if not arguments.scheduler and _is_large(dataset):
             with writing(tempfile.gettempdir()):
                 spool_dir = lasting.enter_context(tempfile.TemporaryDirectory(prefix="mono3d-"))
+        running: AbstractContextManager[Executor | None]
         if arguments.scheduler:
             running = _cluster(arguments.scheduler)
         else:

@@ -26,7 +26,13 @@ _Loader.yaml_implicit_resolvers = {
     for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
 }
 for _kind, _pattern in _NUMBERS.items():
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(_pattern), list("-+.0123456789"))  # type: ignore[no-untyped-call]
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(_pattern), list("-+.0123456789"))
+
+
+class Dumper(yaml.SafeDumper):
+    """Quotes whatever text the loader would take for something else."""
+
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
 
 
 def read_document(path: str) -> tuple[Any, dict[str, int]]:
@@ -41,7 +47,7 @@ def read_document(path: str) -> tuple[Any, dict[str, int]]:
         if root is None:
             return {}, {}
         lines = _key_lines(root, path)
-        return loader.construct_document(root), lines  # type: ignore[no-untyped-call]
+        return loader.construct_document(root), lines
     except OSError as error:
         raise ConfigError(f"{path}: cannot read the config: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -40,7 +40,7 @@ def merged_config(source: ConfigSource, overrides: Mapping[str, Any] | None = No
         if isinstance(old := _at(values, key), StatedPath)
     }
     flags = Layer("option", cwd)
-    values = _merged(values, flags.checked(_nested(overrides or {})))
+    values = _merged(values, flags.checked(nested(overrides or {})))
     places |= flags.places
     stated_paths = _resolve_paths(values)
     values |= {"source": path, "places": places, "stated_paths": stated_paths}
@@ -89,7 +89,7 @@ def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in dotted.items():
         section, _, name = key.rpartition(".")

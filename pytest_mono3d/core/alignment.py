@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -58,12 +59,20 @@ def best_reading(samples: Sequence[Sample], settings: Evaluation, classes: Class
     to_beat = _matches_uncropped(samples, _in_image(samples, settings, space), settings, classes)
     as_configured = _in_image(samples, settings, configured)
     unshifted = max(_matches_uncropped(samples, as_configured, settings, classes), best.configured)
-    for space in dict.fromkeys(s for s in spaces if s != "image"):
-        for anchor in anchors:
-            shifted = _shifted(samples, anchor, _with_space(settings, space), classes, unshifted)
-            if shifted and shifted.matches > _CLEARLY_MORE * to_beat:
-                best, to_beat = shifted, shifted.matches
+    trials = [(samples, space) for space in dict.fromkeys(spaces) if space != "image"]
+    if "input" in spaces:
+        # A wrong ROI also scales input pixels wrongly; the usual other ROI is as wide as the image.
+        trials.append(([replace(s, crop=_widened(s.crop, settings)) for s in samples], "input"))
+    for (tried, space), anchor in product(trials, anchors):
+        shifted = _shifted(tried, anchor, _with_space(settings, space), classes, unshifted)
+        if shifted and shifted.matches > _CLEARLY_MORE * to_beat:
+            best, to_beat = shifted, shifted.matches
     return best
+
+
+def _widened(crop: Crop, settings: Evaluation) -> Crop:
+    width = settings.image.width
+    return replace(crop, width=width, height=crop.height * width / crop.width)
 
 
 def _with_space(settings: Evaluation, space: str) -> Evaluation:

@@ -80,9 +80,13 @@ def match_case(
 
 
 def case_columns(
-    labels: Labels, identity: Identity, detections: Detections, matching: Matching,
-    settings: Evaluation, classes: Classes,
-) -> tuple[dict[str, Array], dict[str, int]]:  # fmt: skip
+    labels: Labels,
+    identity: Identity,
+    detections: Detections,
+    matching: Matching,
+    settings: Evaluation,
+    classes: Classes,
+) -> tuple[dict[str, Array], dict[str, int]]:
     """The case's columns, and all of its findings."""
     matched = np.zeros(len(detections), bool)
     matched[matching.det] = True
@@ -114,9 +118,12 @@ def case_columns(
 
 
 def _object_columns(
-    labels: Labels, identity: Identity, detections: Detections, matching: Matching,
+    labels: Labels,
+    identity: Identity,
+    detections: Detections,
+    matching: Matching,
     settings: Evaluation,
-) -> dict[str, Array]:  # fmt: skip
+) -> dict[str, Array]:
     rows = identity.objects
     rows_3d = labels.row_3d[rows]
     box3d = labels.box3d.take(rows_3d, axis=0)

@@ -34,6 +34,24 @@ def corners(box3d: Array) -> Array:
     return np.concatenate([ring + down, ring - down], axis=1)
 
 
+def outline(box3d: Array, points: int = 16) -> Array:
+    """(14, points, 3): one box's twelve edges, and a cross on its front face.
+
+    Edges are many points, because a fisheye bends them and the camera's plane may cut them.
+    """
+    ring = [(i, (i + 1) % 4) for i in range(4)]
+    pairs = [
+        *ring,
+        *((a + 4, b + 4) for a, b in ring),
+        *((i, i + 4) for i in range(4)),
+        (0, 5),
+        (1, 4),
+    ]
+    ends = corners(box3d[None])[0][np.array(pairs)]
+    result: Array = np.linspace(ends[:, 0], ends[:, 1], points, axis=1)
+    return result
+
+
 def heading_error(yaw_a: Array, yaw_b: Array) -> Array:
     """The difference wrapped into [0, pi]."""
     turn = np.abs(yaw_a - yaw_b) % (2 * np.pi)
@@ -60,8 +78,8 @@ def box_iou(a: Array, b: Array) -> tuple[Array, Array]:
 
 
 def _over_union(shared: Array, total: Array) -> Array:
-    iou = np.divide(shared, total - shared, out=np.zeros(len(shared)), where=shared > 0)
-    return np.minimum(iou, 1)
+    iou: Array = np.divide(shared, total - shared, out=np.zeros(len(shared)), where=shared > 0)
+    return iou.clip(max=1)
 
 
 def _shared_footprint(a: Array, b: Array) -> Array:

@@ -90,9 +90,13 @@ def greedy(group: Array, priority: Array, chooser: Array, item: Array, liking: A
 
 
 def match(
-    det_group: Array, det_box: Array, score: Array, label_group: Array, label_box: Array,
+    det_group: Array,
+    det_box: Array,
+    score: Array,
+    label_group: Array,
+    label_box: Array,
     threshold: float,
-) -> tuple[Array, Array, Array]:  # fmt: skip
+) -> tuple[Array, Array, Array]:
     """The matches (detection, label, IoU). A group is one class in one frame."""
     det, label, iou = overlapping(det_group, det_box, label_group, label_box, threshold)
     taken = np.flatnonzero(greedy(det_group[det], score[det], det, label, iou))

@@ -85,9 +85,12 @@ class LazyColumns(Columns):
 
 class MatchTable:
     def __init__(
-        self, settings: Evaluation, cases: Sequence[CaseInfo], columns: Columns,
+        self,
+        settings: Evaluation,
+        cases: Sequence[CaseInfo],
+        columns: Columns,
         findings: Mapping[str, int] | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.settings, self.cases, self.columns = settings, cases, columns
         #: Findings that belong to no case.
         self.findings = dict(findings or {})

@@ -134,7 +134,8 @@ def with_2d_from_reports(report: Report, model1: Report, model2: Report) -> Repo
     def paired(old: Any, new: Any) -> Any:
         if isinstance(old, dict) and isinstance(new, dict):
             return {key: paired(old[key], new[key]) for key in old if key in new}
-        return _cell(Change(*(v if isinstance(v, int | float) else None for v in (old, new))))
+        before, now = (value if isinstance(value, int | float) else None for value in (old, new))
+        return _cell(Change(before, now))
 
     sections = [side.get("2d_evaluation") for side in (model1, model2)]
     return report | {"2d_comparison": paired(*sections)} if all(sections) else report

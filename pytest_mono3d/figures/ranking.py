@@ -25,6 +25,11 @@ class Ranking:
     baseline_error: Array | None
     badness: Array
 
+    def over(self, threshold: float) -> "Ranking":
+        keep = self.badness > threshold
+        before = None if self.baseline_error is None else self.baseline_error[keep]
+        return Ranking(self.rows[keep], self.error[keep], before, self.badness[keep])
+
     def top(self, table: MatchTable, count: int, per_case: int | None) -> Array:
         """Indices into this ranking's arrays."""
         known = np.flatnonzero(~np.isnan(self.badness))

@@ -66,7 +66,7 @@ class _ArrayRows(Rows):
         )
         self.box = np.concatenate([side.box for side in sides])
         self.box3d = _stacked([side.box3d for side in sides], counts, (7,))
-        self.has_3d = ~np.isnan(self.box3d).all(axis=1)
+        self.has_3d: Array = np.asarray(~np.isnan(self.box3d).all(axis=1))
         self.attributes = np.zeros((len(everyone), 0))
 
     def line_of(self, row: int) -> int:

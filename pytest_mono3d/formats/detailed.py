@@ -132,15 +132,18 @@ def _entries(path: Path, case: str, raw: msgspec.Raw) -> Iterator[tuple[_Key, tu
 
 
 def _case_rows(
-    name: str, keys: list[_Key], own: dict[_Key, tuple[int, Entry]],
-    sides: list[dict[_Key, tuple[int, Entry]]], classes: dict[str, int],
-) -> tuple[CaseInfo, dict[str, Array]]:  # fmt: skip
+    name: str,
+    keys: list[_Key],
+    own: dict[_Key, tuple[int, Entry]],
+    sides: list[dict[_Key, tuple[int, Entry]]],
+    classes: dict[str, int],
+) -> tuple[CaseInfo, dict[str, Array]]:
     frames = {frame: index for index, frame in enumerate(dict.fromkeys(key[0] for key in keys))}
     labels = [(sides[0].get(key) or sides[-1][key])[1] for key in keys]
     sample = np.array([key in own for key in keys], bool)
     listed = [own[key] for key in keys if key in own]
     entries = [entry for _, entry in listed]
-    columns = {
+    columns: dict[str, Array] = {
         "frame": np.array([frames[key[0]] for key in keys], np.int32),
         "class_index": np.array([classes.setdefault(k[1], len(classes)) for k in keys], np.int16),
         "gt_id": np.array([key[2] for key in keys], str),

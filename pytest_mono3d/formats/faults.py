@@ -57,9 +57,12 @@ class Rows(ABC):
             self.faults.add(self.frame[row], self.line_of(row), problem(row))
 
     def coded(
-        self, values: list[Any], rows: Array, code_of: Callable[[Any], int | None],
+        self,
+        values: list[Any],
+        rows: Array,
+        code_of: Callable[[Any], int | None],
         unknown: Callable[[int, Any], str],
-    ) -> Array:  # fmt: skip
+    ) -> Array:
         """`values`, one for each of `rows`, as codes."""
         codes = {value: code_of(value) for value in set(values)}
         if None in codes.values():

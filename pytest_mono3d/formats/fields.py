@@ -33,9 +33,13 @@ class Lines(Rows):
     """The lines that have one of the allowed field counts. Other lines are recorded as faults."""
 
     def __init__(
-        self, files: Sequence[bytes], frames: Array, faults: Faults, counts: Sequence[int],
+        self,
+        files: Sequence[bytes],
+        frames: Array,
+        faults: Faults,
+        counts: Sequence[int],
         wrong_count: Callable[[int], str],
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.faults = faults
         self._text, file_starts = _joined(files, frames, faults)
         data = np.frombuffer(self._text, np.uint8)
@@ -93,9 +97,12 @@ class Lines(Rows):
             )
 
     def lookup(
-        self, rows: Array, field: int, code_of: Callable[[str], int | None],
+        self,
+        rows: Array,
+        field: int,
+        code_of: Callable[[str], int | None],
         unknown: Callable[[str], str],
-    ) -> Array:  # fmt: skip
+    ) -> Array:
         """Each row's word or id as a code. `code_of` runs once per spelling, not once per row."""
         tokens = self.first[rows] + field
         spelling, examples = self._spellings(tokens)
@@ -139,7 +146,8 @@ class Lines(Rows):
         except msgspec.DecodeError:
             values = np.array([_plain_number(token) for token in self._text.split()])
             self._is_word = np.isnan(values)
-            return np.nan_to_num(values)
+            values[self._is_word] = 0
+            return values
         return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
 
     def _refuse_binary(self, data: Array, controls: Array, frames: Array) -> None:
@@ -209,7 +217,7 @@ def _cleaned(data: bytes) -> bytes:
                 data.count(b"\n", 0, empty.start()) + 1, "an empty field before a comma"
             )
         data = data.replace(b",", b" ")
-    if len(data) > _LARGE_FILE_BYTES:
-        if next(islice(re.finditer(rb"\S+", data), _MAX_FIELDS_PER_FILE, None), None):
-            raise Unreadable(0, TOO_MANY_OBJECTS)
+    fields = re.finditer(rb"\S+", data)
+    if len(data) > _LARGE_FILE_BYTES and next(islice(fields, _MAX_FIELDS_PER_FILE, None), None):
+        raise Unreadable(0, TOO_MANY_OBJECTS)
     return data

@@ -23,6 +23,7 @@ Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info
 Keys = tuple[tuple[str, Any, bool], ...]
 
 _decode_raw = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
+_decode_any = msgspec.json.Decoder(float_hook=str).decode
 _SHAPE = "expected a list of objects, or a mapping whose values are objects"
 
 
@@ -30,9 +31,13 @@ class Objects(Rows):
     """The objects of a block of files. A file with a fault gives none."""
 
     def __init__(
-        self, files: Sequence[bytes], frames: Array, faults: Faults, keys: Keys,
+        self,
+        files: Sequence[bytes],
+        frames: Array,
+        faults: Faults,
+        keys: Keys,
         renamed: tuple[tuple[str, str], ...],
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.faults = faults
         self._files, self._frames = files, frames
         self._record, self._decode, self._getters = _decoder(keys, renamed)
@@ -48,7 +53,7 @@ class Objects(Rows):
         return self._located(row)[0]
 
     def keys_of(self, row: int) -> list[str]:
-        return list(leaves(msgspec.json.decode(self._located(row)[1])))
+        return keys_in(self._located(row)[1])
 
     def _located(self, row: int) -> tuple[int, bytes]:
         ends = np.cumsum(self._counts)
@@ -120,11 +125,18 @@ def broken_json(data: bytes, error: Exception) -> Unreadable:
     return Unreadable(data.count(b"\n", 0, position) + 1, f"broken JSON: {problem}")
 
 
-def leaves(value: object, prefix: str = "") -> Iterator[str]:
+def keys_in(raw: bytes) -> list[str]:
     """An object's keys, dotted where they nest."""
+    try:
+        return list(_leaves(_decode_any(raw)))
+    except (msgspec.DecodeError, RecursionError):
+        return []
+
+
+def _leaves(value: object, prefix: str = "") -> Iterator[str]:
     if isinstance(value, dict) and prefix.count(".") < 8:
         for key, item in value.items():
-            yield from leaves(item, f"{prefix}{key}.")
+            yield from _leaves(item, f"{prefix}{key}.")
     elif prefix:
         yield prefix[:-1]
 
@@ -144,7 +156,7 @@ def _worded(error: Exception, raw: bytes) -> str:
     if not raw.startswith(b"{"):
         return f"{_SHAPE}; found {raw[:40].decode(errors='replace')}"
     if missing := re.match(r"Object missing required field (.*)", problem):
-        present = listing(leaves(msgspec.json.decode(raw, float_hook=str)), most=20)
+        present = listing(keys_in(raw), most=20)
         return (
             f"no key {missing[1]!r}; the object has {present} (dataset.json_keys maps other names)"
         )

@@ -10,7 +10,7 @@ from .faults import Faults
 from .fields import Lines
 from .parsing import ParseSettings
 
-_FIELDS = "type truncation occlusion alpha x1 y1 x2 y2 h w l x y z ry score".split()
+_FIELDS = "type,truncation,occlusion,alpha,x1,y1,x2,y2,h,w,l,x,y,z,ry,score".split(",")
 _BOX3D_FIELDS = [_FIELDS.index(name) for name in ("x", "y", "z", "l", "h", "w", "ry")]
 _TYPE_CODES = {name.lower(): code for code, name in enumerate(KITTI_TYPES)}
 _NO_POSITION = -1000
@@ -32,9 +32,13 @@ def parse_detections(
 
 
 def _parse(
-    files: Sequence[bytes], frames: Array, settings: ParseSettings, faults: Faults, count: int,
+    files: Sequence[bytes],
+    frames: Array,
+    settings: ParseSettings,
+    faults: Faults,
+    count: int,
     wrong_count: Callable[[int], str],
-) -> tuple[Lines, Boxes]:  # fmt: skip
+) -> tuple[Lines, Boxes]:
     lines = Lines(files, frames, faults, [count], wrong_count)
     lines.require_numbers([0], lambda _, field: _FIELDS[field])
     everyone = np.arange(len(lines.frame))

@@ -12,8 +12,8 @@ from .parsing import ParseSettings
 
 _LABEL_COUNTS = (5, 6, 18, 47, 50)
 _LABEL_FIELDS = "class,box centre x,box centre y,box width,box height,x,y,z,l,h,w,yaw".split(",")
-_RESULT_FIELDS = "class score x1 y1 x2 y2 coordinates x y z l h w yaw face".split()
-_FACE_PARTS = "x y z alpha u v score flag".split()
+_RESULT_FIELDS = "class,score,x1,y1,x2,y2,coordinates,x,y,z,l,h,w,yaw,face".split(",")
+_FACE_PARTS = "x,y,z,alpha,u,v,score,flag".split(",")
 _ALL_FACE_VALUES = 4 * FACE_VALUES
 _FACE_OFFSETS = (FACE_VALUES * np.arange(4)[:, None] + FACE_FIELDS).ravel()
 # An unclipped box may overhang the image, but not by several images.

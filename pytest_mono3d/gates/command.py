@@ -12,9 +12,12 @@ from .explanation import object_error
 
 
 def command_for(
-    metric: Metric, where: Slice, figures: Figures, paths: Mapping[str, str | None],
+    metric: Metric,
+    where: Slice,
+    figures: Figures,
+    paths: Mapping[str, str | None],
     baseline: str | os.PathLike[str] | None,
-) -> str | None:  # fmt: skip
+) -> str | None:
     """`paths` maps flags to the suite's config and to the paths that override it."""
     flags = [_flag(flag, _short(path)) for flag, path in paths.items() if path]
     if metric.family == "dataset":

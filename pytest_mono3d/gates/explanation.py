@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..boxes import Array
-from ..catalogue import METRICS_2D, ROW_METRICS, Metric
+from ..catalogue import METRICS_2D, ROW_METRICS, UNITS, Metric
 from ..figures.measure import Figures
 from ..figures.objects import places
 from ..figures.pairing import Change, Pairing
@@ -81,10 +81,11 @@ def of_bound(figures: Figures, metric: Metric, where: Slice, limit: float, sign:
 
     def cells(part: Slice) -> list[str]:
         n = figures.population(metric, part)
-        return [metric.show(figures.value(metric, part)), f"{n:,}"]
+        return [metric.show(figures.value(_for_part(metric, part), part)), f"{n:,}"]
 
     header = [metric.name, "samples" if metric.quantity else "labels"]
-    lines = _by_distance(figures, metric, where, header, cells)
+    lines = _by_class(figures, metric, where, header, cells)
+    lines += _by_distance(figures, metric, where, header, cells)
     lines += _by_case(figures, where, blame, header, cells)
     if name := object_error(metric, where, figures):
         lines += _objects(figures, worst_objects(figures.table, name, where), name, "Worst objects")
@@ -126,12 +127,13 @@ def of_regression(
         blame = -blame
 
     def cells(part: Slice) -> list[str]:
-        moved = pairing.change(metric, part)
+        moved = pairing.change(_for_part(metric, part), part)
         n = new.population(metric, part)
         percent = "-" if moved.percent is None else f"{moved.percent:+.1f}%"
         return [metric.show(moved.model1), metric.show(moved.model2), percent, f"{n:,}"]
 
     header = ["baseline", "this model", "change", "common" if metric.quantity else "labels"]
+    lines += _by_class(new, metric, where, header, cells)
     lines += _by_distance(new, metric, where, header, cells) + _where_it_lies(
         pairing, metric, where
     )
@@ -181,6 +183,33 @@ def _notes(pairing: Pairing) -> list[str]:
     return [f"  note: {note}" for note in pairing.caveats]
 
 
+def _for_part(metric: Metric, part: Slice) -> Metric:
+    """One class's part in mAP is its AP."""
+    return (
+        METRICS_2D[metric.name[1:]] if metric.name.startswith("map") and part.class_name else metric
+    )
+
+
+def _by_class(
+    figures: Figures,
+    metric: Metric,
+    where: Slice,
+    header: list[str],
+    cells: Callable[[Slice], list[str]],
+) -> list[str]:
+    if where.class_name or metric.family == "dataset":
+        return []
+    classes = figures.table.classes
+    parts = (
+        replace(where, class_name=n)
+        for n in (classes.names_3d if metric.takes_ranges else classes.names)
+    )
+    rows = [
+        [part.class_name or "", *cells(part)] for part in parts if figures.n_labels(metric, part)
+    ]
+    return _table("By class", ["class", *header], rows) if len(rows) > 1 else []
+
+
 def _distance_parts(figures: Figures, metric: Metric, where: Slice) -> list[Slice]:
     if not metric.takes_ranges or where.distance:
         return []
@@ -190,9 +219,12 @@ def _distance_parts(figures: Figures, metric: Metric, where: Slice) -> list[Slic
 
 
 def _by_distance(
-    figures: Figures, metric: Metric, where: Slice, header: list[str],
+    figures: Figures,
+    metric: Metric,
+    where: Slice,
+    header: list[str],
     cells: Callable[[Slice], list[str]],
-) -> list[str]:  # fmt: skip
+) -> list[str]:
     parts = _distance_parts(figures, metric, where)
     rows = [[distance_key(part.distance or "outside"), *cells(part)] for part in parts]
     return _table("By distance", ["range", *header], rows)
@@ -216,9 +248,12 @@ def _where_it_lies(pairing: Pairing, metric: Metric, where: Slice) -> list[str]:
 
 
 def _by_case(
-    figures: Figures, where: Slice, blame: Array, header: list[str],
+    figures: Figures,
+    where: Slice,
+    blame: Array,
+    header: list[str],
     cells: Callable[[Slice], list[str]],
-) -> list[str]:  # fmt: skip
+) -> list[str]:
     worst = [index for index in np.argsort(-blame, kind="stable")[:_LISTED] if blame[index] > 0]
     names = [figures.table.cases[index].name for index in worst]
     rows = [[name, *cells(replace(where, cases=(name,)))] for name in names]
@@ -237,13 +272,12 @@ def _objects(figures: Figures, ranking: Ranking, name: str, title: str) -> list[
     header = ["case", "frame", "class", *columns]
     if name == MISSED:
         return _table("Nearest missed objects (one a case)", header, listed, left=3)
-    unit = next((m for m in ROW_METRICS.values() if m.quantity == name), METRICS_2D["recall"])
     errors = {"baseline": ranking.baseline_error, name: ranking.error}
     for heading, values in errors.items():
         if values is not None:
             header.append(heading)
             for row, value in zip(listed, values[chosen].tolist(), strict=True):
-                row.append(unit.show(value))
+                row.append(f"{value:.4f} {UNITS[name]}".rstrip())
     return _table(f"{title} (one a case)", header, listed, left=3)
 
 

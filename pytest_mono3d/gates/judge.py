@@ -162,9 +162,15 @@ class Judge:
         return Change(old, new, pairing.error_finder(metric, where))
 
     def _breached(
-        self, verdict: Verdict, status: Status, rule: Rule, where: Slice, compared: bool,
-        headline: str, details: list[str],
-    ) -> Verdict:  # fmt: skip
+        self,
+        verdict: Verdict,
+        status: Status,
+        rule: Rule,
+        where: Slice,
+        compared: bool,
+        headline: str,
+        details: list[str],
+    ) -> Verdict:
         command = self.command(rule.metric, where, compared)
         message = explanation.message(rule.metric, where, headline, details, command)
         return replace(verdict, status=status, message=message)
@@ -179,7 +185,8 @@ def _too_few_for_protocol(metric: Metric, labels: int) -> str | None:
     needed = protocol(metric.protocol).MIN_LABELS if metric.protocol else 0
     if labels >= needed:
         return None
-    return f"{counted(labels, 'label')} count, and with fewer than {needed} even a perfect model scores under 100"
+    found = counted(labels, "label")
+    return f"it has {found}, and with fewer than {needed} even a perfect model scores under 100"
 
 
 def _share(amount: float, limit: float) -> float:

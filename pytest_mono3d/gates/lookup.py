@@ -81,9 +81,13 @@ def find_span(key: str, span: SpanArgument) -> Span | None:
 
 
 def find(
-    settings: Evaluation, name: str, class_name: str | None, distance: SpanArgument,
-    lateral: SpanArgument, cases: CasesArgument,
-) -> tuple[Metric, Slice]:  # fmt: skip
+    settings: Evaluation,
+    name: str,
+    class_name: str | None,
+    distance: SpanArgument,
+    lateral: SpanArgument,
+    cases: CasesArgument,
+) -> tuple[Metric, Slice]:
     metric = find_metric(name, distance is not None or lateral is not None, settings)
     return metric, Slice(
         find_class(metric, class_name, settings),

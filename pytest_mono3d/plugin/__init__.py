@@ -35,6 +35,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--mono3d-gt-path", metavar="DIR", help="use these labels instead of the suites' own")
     add("--mono3d-output-dir", metavar="DIR", help="write all reports here, a folder per suite")
     add("--mono3d-update-baseline", action="store_true", help="store this model if nothing fails")
+    add(
+        "--mono3d-keep-baselines", action="store_true", help="when updating, only add new baselines"
+    )
     add("--mono3d-strict", action="store_true", help="fail the gates that are inconclusive")
     add("--mono3d-cache-dir", metavar="DIR", help="for parsed labels (default: .mono3d_cache)")
     add("--mono3d-no-cache", action="store_true", help="neither read nor write parsed labels")

@@ -69,7 +69,9 @@ class Closing:
         if self._run.internal_error:
             self._fail("an internal error may have lost results", pytest.ExitCode.INTERNAL_ERROR)
         ran = [suite for suite in self._suites if suite.ran]
-        if not ran or session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed:
+        if not ran or (
+            session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
+        ):
             return
         try:
             if options.output_dir:
@@ -82,7 +84,8 @@ class Closing:
             elif options.update_baseline:
                 from .updating import update_baselines
 
-                self._lines += update_baselines([self._run.worker.suite(s.config) for s in ran])
+                suites = [self._run.worker.suite(record.config) for record in ran]
+                self._lines += update_baselines(suites, options.keep_baselines)
         except Mono3DError as error:
             self._fail(str(error), pytest.ExitCode.TESTS_FAILED)
 

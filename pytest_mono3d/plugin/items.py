@@ -59,7 +59,7 @@ class ReportItem(pytest.Function):
 
 
 def report(mono3d_snapshot: Any, mono3d_result: Any) -> None:
-    if not mono3d_snapshot == mono3d_result.report:  # noqa: SIM201 (syrupy records only ==)
+    if not mono3d_snapshot == mono3d_result.report:
         raise AssertionError("the report does not match its snapshot")
 
 

@@ -14,6 +14,7 @@ class Options:
     gt_path: str | None
     output_dir: Path | None
     update_baseline: bool
+    keep_baselines: bool
     strict: bool
     cache_dir: str | None
     root: Path
@@ -37,6 +38,7 @@ class Options:
             path("gt_path"),
             Path(output) if output else None,
             config.getoption("mono3d_update_baseline"),
+            config.getoption("mono3d_keep_baselines"),
             config.getoption("mono3d_strict"),
             None if config.getoption("mono3d_no_cache") else cache,
             config.rootpath,

@@ -73,9 +73,18 @@ def _write_suite(staging: Staging, folder: Path, suite: Suite, record: SuiteReco
             staging, folder, result, replace(suite.config.output, formats=_FORMATS), False
         )
         documents.append(evaluation_document(result.report))
-    verdicts = record.verdicts
+    figures, pairing = (
+        result.figures if result else None,
+        comparison.pairing if comparison else None,
+    )
     write_page(
-        staging, folder / "report.html", documents, result, comparison, verdicts, record.file.name
+        staging,
+        folder / "report.html",
+        documents,
+        figures,
+        pairing,
+        record.verdicts,
+        record.file.name,
     )
 
 

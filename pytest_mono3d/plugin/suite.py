@@ -184,7 +184,7 @@ class Suite:
 
     def command(self, figures: Figures, metric: Metric, where: Slice, compared: bool) -> str | None:
         stated, options = self.config.baseline, self._options
-        baseline = self.stored_baseline or (stated and (stated.config or stated.det_path))
+        baseline = self.stored_baseline or (stated.config or stated.det_path if stated else None)
         paths = {
             "config": self.config.source,
             "det-path": options.det_path,

@@ -20,7 +20,7 @@ _SHOWN_2D = ("map_allpoint", "precision", "recall")
 _SHOWN_3D = ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
 
 
-def update_baselines(suites: Sequence[Suite]) -> list[str]:
+def update_baselines(suites: Sequence[Suite], keep: bool) -> list[str]:
     """Every file is checked and written before any is renamed into place."""
     by_path: dict[Path, Suite] = {}
     for suite in suites:
@@ -44,6 +44,8 @@ def update_baselines(suites: Sequence[Suite]) -> list[str]:
             if old and packed.equals_file(path):
                 lines.append(f"baseline unchanged: {name}")
                 continue
+            if keep and path.exists():
+                raise Mono3DError(f"{name} holds another model; choose another name, or delete it")
             with staging.open(path) as file:
                 packed.write(file)
             lines += [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]

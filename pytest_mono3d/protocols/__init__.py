@@ -22,6 +22,8 @@ class Benchmark(Protocol):
     METRICS: Mapping[str, Metric]
     #: With fewer labels than this, the figures say nothing about a model.
     MIN_LABELS: int
+    #: The metric that results are usually ranked by.
+    HEADLINE: str
 
     def unmet_need(self, settings: Evaluation) -> str | None:
         """What the settings lack for this protocol."""

@@ -17,6 +17,7 @@ from ..core.table import MatchTable
 
 CLASSES = KITTI_CLASSES
 MIN_LABELS = 41
+HEADLINE = "kitti_3d_R40_moderate"
 
 _OVERLAPS = ("bbox", "bev", "3d")
 _KINDS = (*_OVERLAPS, "aos")
@@ -143,10 +144,16 @@ def evaluate(table: MatchTable, class_name: str) -> dict[str, Any]:
             blamable = active & ((column["kitti_detections.covered"] <= limit) | (kind != "bbox"))
             d = det[rows]
             pairs = _Pairs(
-                frame[rows], label[rows], d, score[d], overlap[rows],
+                frame[rows],
+                label[rows],
+                d,
+                score[d],
+                overlap[rows],
                 column["kitti_pairs.similarity"][rows],
-                active[d], active[d] & counted[label[rows]], blamable[d],
-            )  # fmt: skip
+                active[d],
+                active[d] & counted[label[rows]],
+                blamable[d],
+            )
             precision, similarity = _curves(pairs, int(counted.sum()), np.sort(score[blamable]))
             curves[kind][level_name] = precision
             if kind == "bbox":

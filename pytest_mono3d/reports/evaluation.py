@@ -108,14 +108,22 @@ def _sections_3d(name: str, groups: Report, shown: list[str]) -> list[Section]:
     heading = {k: v for t in shown for k, v in spread(f"heading_{{}}_{t}", t).items()}
     tables = {
         "position error (m)": {"n_samples": "samples"}
-        | spread("longitudinal_{}", "longitudinal") | {"longitudinal_bias": "bias"}
-        | spread("lateral_{}", "lateral") | {"lateral_bias": "bias"},
+        | spread("longitudinal_{}", "longitudinal")
+        | {"longitudinal_bias": "bias"}
+        | spread("lateral_{}", "lateral")
+        | {"lateral_bias": "bias"},
         "heading error (rad)": heading | {"heading_flip_rate": "flip rate"},
-        "recall, relative depth error and size error (m)": {"n_labels": "labels", "recall": "recall"}
+        "recall, relative depth error and size error (m)": {
+            "n_labels": "labels",
+            "recall": "recall",
+        }
         | spread("longitudinal_relative_{}", "relative")
-        | {f"{key}_mean": key for key in ("vertical", "length", "height", "width", "iou_bev", "iou_3d")}
+        | {
+            f"{key}_mean": key
+            for key in ("vertical", "length", "height", "width", "iou_bev", "iou_3d")
+        }
         | {"n_face_fallback": "face fallbacks"},
-    }  # fmt: skip
+    }
     sections = []
     for title, wanted in tables.items():
         if columns := {key: label for key, label in wanted.items() if key in overall}:

@@ -1,6 +1,7 @@
 """JSON output: reports, and the per-object listings, which are written a case at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import IO, Any
 
 import msgspec
@@ -55,7 +56,7 @@ def _grouped(table: MatchTable, chosen: Array) -> Iterable[tuple[Array, Array]]:
         table.objects("class_index"),
         table.offsets("objects"),
     )
-    for start, stop in zip(offsets[:-1], offsets[1:], strict=True):
+    for start, stop in pairwise(offsets.tolist()):
         rows = start + np.flatnonzero(chosen[start:stop])
         group = frame[rows].astype(np.int64) * len(table.classes.names) + class_index[rows]
         order = np.argsort(group, kind="stable")

@@ -24,9 +24,12 @@ _SEAL_BYTES = 16
 
 
 def cached_labels(
-    folder: str, slot: str, inputs: object, files: Sequence[bytes],
+    folder: str,
+    slot: str,
+    inputs: object,
+    files: Sequence[bytes],
     parse: Callable[[], tuple[Labels, Identity]],
-) -> tuple[Labels, Identity]:  # fmt: skip
+) -> tuple[Labels, Identity]:
     """`parse()`, or its earlier result for the same `inputs` and `files`."""
     path = os.path.join(folder, "labels", xxhash.xxh3_128_hexdigest(os.fsencode(slot)))
     key = xxhash.xxh3_128(msgspec.msgpack.encode((__version__, inputs, list(map(len, files)))))

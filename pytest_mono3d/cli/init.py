@@ -1,0 +1,152 @@
+"""`mono3d init`."""
+
+import os
+import shlex
+import subprocess
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from ..api.loading import load_config
+from ..api.result import Result
+from ..config.document import Dumper
+from ..config.layer import PATH_KEYS
+from ..config.merging import nested
+from ..errors import ConfigError, InputError, Mono3DError
+from ..gates.starter import starter_gates
+from ..store.atomic import write_whole
+from ..wording import counted, printable
+from .engine import engine
+from .flags import config_of, overrides_of
+
+_USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]
+_MIN_MATCHED_SHARE = 0.05
+
+
+def run_init(arguments: Namespace) -> None:
+    config = config_of(arguments)
+    suite = Path(arguments.output or f"{config.stem}.eval.yaml").absolute()
+    if not suite.name.endswith(".eval.yaml"):
+        raise ConfigError(
+            f"pytest would not find {printable(suite.name)}: end its name in .eval.yaml"
+        )
+    if suite.exists() and (
+        not arguments.force or (config.source and suite.samefile(config.source))
+    ):
+        raise ConfigError(
+            f"{printable(suite)} exists; choose another --output, or replace it with --force"
+        )
+    stated = {k: v for k, v in overrides_of(arguments).items() if not k.startswith("performance.")}
+    if config.metrics_3d.enabled and not config.metrics_3d.distance_ranges:
+        stated["metrics_3d.distance_ranges"] = _USUAL_RANGES
+    baseline = {"baseline": {"name": arguments.name}}
+    load_config(baseline)
+    with engine(arguments) as evaluate:
+        result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
+        _refuse_hopeless(result)
+        groups = list(starter_gates(result.figures))
+
+    for key in stated.keys() & PATH_KEYS:
+        stated[key] = _relative(stated[key], suite)
+    extends = {"extends": _relative(config.source, suite)} if config.source else {}
+    text = _suite_text(extends | nested(stated) | baseline, groups)
+    earlier = suite.read_bytes() if suite.exists() else None
+    write_whole(suite, text)
+    try:
+        recorded = _record_baseline(suite, arguments)
+    except BaseException:
+        write_whole(suite, earlier) if earlier is not None else suite.unlink()
+        raise
+    name = os.path.relpath(suite)
+    print(
+        f"suite written: {printable(name)} ({counted(sum(len(g) for _, g in groups), 'gate')})\n{recorded}"
+    )
+    print("\nCommit both. To gate this model, and then a new one:")
+    print(printable(f"  pytest {shlex.quote(name)}"))
+    print(printable(f"  pytest {shlex.quote(name)} -n auto --mono3d-det-path=NEW_RESULTS"))
+
+
+def _refuse_hopeless(result: Result) -> None:
+    labels = result.report["dataset"]["labels"]
+    matches = int(np.count_nonzero(result.table.columns["detections.matched"]))
+    if matches <= _MIN_MATCHED_SHARE * labels:
+        raise InputError(
+            f"only {matches:,} of {labels:,} labels are matched, and any model would pass against "
+            "such a baseline. `mono3d check` with the same options looks for the cause"
+        )
+    if result.config.metrics_3d.enabled and not result.table.objects("sample").any():
+        raise InputError(
+            "no match has 3D values on both sides, so nothing would be gated in 3D. "
+            "`mono3d check` looks for the cause; --eval-2d-only makes a 2D suite"
+        )
+
+
+def _relative(path: str, suite: Path) -> str:
+    """Relative where both lie under the working directory, so that the project can move."""
+    target = Path(os.path.expandvars(path)).expanduser().resolve()
+    inside = target.is_relative_to(Path.cwd()) or target.is_relative_to(suite.parent.resolve())
+    return os.path.relpath(target, suite.parent.resolve()) if inside else str(target)
+
+
+def _suite_text(settings: dict[str, Any], groups: list[tuple[str, list[dict[str, Any]]]]) -> str:
+    def flow(value: Any) -> str:
+        plain = yaml.dump(
+            [value],
+            Dumper=Dumper,
+            default_flow_style=True,
+            sort_keys=False,
+            allow_unicode=True,
+            width=1 << 20,
+        )
+        return plain.strip()[1:-1]
+
+    lines = [
+        "# A release gate: run it with pytest. The limits are a start; set them to your needs."
+    ]
+    lines += [f"{key}: {flow(value)}" for key, value in settings.items()]
+    lines.append("gates:")
+    for comment, gates in groups:
+        lines += ["", f"  # {comment}", *(f"  - {flow(gate)}" for gate in gates)]
+    return "\n".join(lines) + "\n"
+
+
+def _record_baseline(suite: Path, arguments: Namespace) -> str:
+    """Through pytest itself: only it knows its rootdir, and this shows that the suite runs."""
+    folder = Path.cwd() if suite.is_relative_to(Path.cwd()) else suite.parent
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        str(suite),
+        "-q",
+        "--color=no",
+        "-p",
+        "no:cacheprovider",
+    ]
+    command += ["-o", "addopts=", "--mono3d-update-baseline"]
+    command.append(
+        "--mono3d-no-cache"
+        if arguments.no_cache
+        else f"--mono3d-cache-dir={os.path.abspath(arguments.cache_dir)}"
+    )
+    command += [] if arguments.force else ["--mono3d-keep-baselines"]
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_ADDOPTS", "PYTEST_XDIST"))
+    }
+    environment |= {"PYTHONIOENCODING": "utf-8"}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
+    )
+    outcome = [
+        line for line in done.stdout.splitlines() if line.startswith(("baseline ", "ERROR: mono3d"))
+    ]
+    if done.returncode or not outcome:
+        raise Mono3DError(
+            "the baseline was not recorded:\n"
+            + ("\n".join(outcome) or done.stdout[-4000:] + done.stderr)
+        )
+    return outcome[0]

@@ -1,0 +1,13 @@
+"""The JSON Schema of configs and suites, for editors."""
+
+from typing import Any
+
+import msgspec
+
+from .settings import ConfigFile
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(
+        ConfigFile
+    )
