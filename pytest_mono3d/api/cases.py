@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from ..boxes import Detections, Labels
 from ..config.classes import Classes
 from ..config.settings import Evaluation
@@ -29,6 +31,9 @@ class CaseReader:
     def __init__(self, settings: Evaluation, cache_dir: str | None) -> None:
         self.settings, self.cache_dir = settings, cache_dir
         self.parsing = ParseSettings.of(settings)
+        # Freeing one large block teaches glibc to keep that much memory between cases. Otherwise it
+        # hands each case's arrays back, and faulting them in again is a fifth of the run.
+        np.empty(16 << 20, np.uint8)
 
     def files(self, case: Case) -> CaseFiles:
         return CaseFiles.paired(case, self.settings.dataset.missing_detections)

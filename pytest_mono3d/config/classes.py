@@ -1,6 +1,7 @@
 """The classes of one evaluation, and what a class id or name in a file stands for."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..wording import suggestion
 from .settings import Evaluation
@@ -95,6 +96,7 @@ def _ids(listed: tuple[int | str, ...] | None, names: dict[int, str], key: str) 
     return {known[_normal(entry)] for entry in listed or ()}
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _normal(spelling: object) -> str:
     """One form for "Car" and "car", and for 0, 0.0 and "0.0"."""
     text = str(spelling).strip().lower()

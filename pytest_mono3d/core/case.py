@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..boxes import WHOLE, YAW, Array, Detections, Labels, X, Y, Z, has_area
+from ..boxes import HEIGHT, LENGTH, WHOLE, WIDTH, YAW, Array, Detections, Labels, X, Y, Z, has_area
 from ..config.classes import LEFT_OUT, Classes
 from ..config.settings import Evaluation
 from .geometry import about_centre, box_iou, face_centres, heading_error
@@ -15,6 +15,8 @@ from .table import BOX_IOU_COLUMNS, ERROR_DECIMALS, OFFSET_COLUMNS
 
 #: A relative error over a smaller depth says nothing about the model.
 MIN_RELATIVE_DEPTH_M = 0.1
+
+_MAX_SHOWN = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -126,74 +128,75 @@ def _object_columns(
 ) -> dict[str, Array]:
     rows = identity.objects
     rows_3d = labels.row_3d[rows]
-    box3d = labels.box3d.take(rows_3d, axis=0)
+    truth = labels.box3d.take(rows_3d, axis=0)
     match_of_label = np.full(len(labels), -1)
     match_of_label[matching.label] = np.arange(len(matching.label))
-    match_of_object = match_of_label[rows]
-    hit = np.flatnonzero(match_of_object >= 0)
-    det = matching.det[match_of_object[hit]]
-
-    found = np.zeros(len(rows), bool)
-    found[hit] = detections.score[det] >= settings.metrics_2d.conf_threshold
-    usable = detections.has_3d[det]
+    pair = match_of_label[rows]
+    # Index -1, which stands for no match, finds the blank row that each `_or_blank` appends.
+    score = _or_blank(detections.score[matching.det], pair)
+    sample = _or_blank(detections.has_3d[matching.det], pair)
+    found = score >= settings.metrics_2d.conf_threshold
     if settings.metrics_3d.conf_threshold is not None:
-        usable &= detections.score[det] >= settings.metrics_3d.conf_threshold
-    samples, det = hit[usable], det[usable]
+        sample &= score >= settings.metrics_3d.conf_threshold
+    pair[~sample] = -1
+    det_3d = np.append(detections.row_3d[matching.det], -1)[pair]
 
-    det_3d = detections.row_3d[det]
-    truth, guess = box3d.take(samples, axis=0), detections.box3d.take(det_3d, axis=0)
-    face = detections.face[det_3d]
-    reference, fallback = _reference_points(labels.faces, rows_3d[samples], truth, face, settings)
+    guess, face = _or_blank(detections.box3d, det_3d), _or_blank(detections.face, det_3d)
+    reference, fallback = _reference_points(labels.faces, rows_3d, truth, face, sample, settings)
     offsets = [guess[:, axis] - reference[:, axis] for axis in (X, Y, Z)]
     offsets.append(heading_error(guess[:, YAW], truth[:, YAW]))
-    offsets += [guess[:, size] - truth[:, size] for size in range(3, 6)]
+    offsets += [guess[:, size] - truth[:, size] for size in (LENGTH, HEIGHT, WIDTH)]
     errors = dict(zip(OFFSET_COLUMNS, offsets, strict=True))
     if settings.metrics_3d.box_iou:
-        errors |= zip(BOX_IOU_COLUMNS, box_iou(truth, about_centre(guess, face)), strict=True)
-    of_samples = {name: error.round(ERROR_DECIMALS) for name, error in errors.items()} | {
-        "sample": np.ones(len(samples), bool),
-        "fallback": fallback,
-        "face": face.astype(np.int8),
-        "reference": reference,
-        "iou": matching.iou[match_of_object[samples]].astype(np.float32),
-        "score": detections.score[det].astype(np.float32),
-        "det_box": matching.det_box.take(det, axis=0).astype(np.float32),
-        "det_yaw": guess[:, YAW].astype(np.float32),
-    }
+        overlaps = box_iou(truth[sample], about_centre(guess[sample], face[sample]))
+        for name, overlap in zip(BOX_IOU_COLUMNS, overlaps, strict=True):
+            errors[name] = spread(overlap, sample, len(rows))
     return {
         "frame": labels.frame[rows].astype(np.int32),
         "class_index": labels.class_index[rows],
         "key": identity.keys,
-        "x": box3d[:, X].copy(),
-        "z": box3d[:, Z].copy(),
+        "x": truth[:, X].copy(),
+        "z": truth[:, Z].copy(),
         "box": labels.box.take(rows, axis=0).astype(np.float32),
-        "shape": box3d[:, [Y, 3, 4, 5, YAW]].astype(np.float32, order="C"),
+        "shape": truth[:, [Y, LENGTH, HEIGHT, WIDTH, YAW]].astype(np.float32, order="C"),
         "kept": matching.label_kept[rows],
         "clipped": matching.label_clipped[rows],
         "found": found,
-        **{name: spread(values, samples, len(rows)) for name, values in of_samples.items()},
+        "sample": sample,
+        "fallback": fallback,
+        "face": face.astype(np.int8),
+        "reference": reference,
+        "iou": _or_blank(matching.iou, pair).astype(np.float32),
+        "score": score.clip(-_MAX_SHOWN, _MAX_SHOWN).astype(np.float32),
+        "det_box": _or_blank(matching.det_box.take(matching.det, axis=0), pair).astype(np.float32),
+        "det_yaw": guess[:, YAW].astype(np.float32),
+        **{name: error.round(ERROR_DECIMALS) for name, error in errors.items()},
     }
 
 
 def _reference_points(
-    faces: Array, rows: Array, truth: Array, face: Array, settings: Evaluation
+    faces: Array, rows: Array, truth: Array, face: Array, sample: Array, settings: Evaluation
 ) -> tuple[Array, Array]:
     """The point of each label that its detection is measured against, and where that fell back."""
-    reference = truth[:, :3].copy()
-    named = np.flatnonzero(face != WHOLE)
-    stated = faces.reshape(-1, 3).take(4 * rows[named] + face[named], axis=0)
-    valid = ~np.isnan(stated[:, Z])
-    reference[named[valid]] = stated[valid]
-    fallback = np.zeros(len(face), bool)
-    fallback[named[~valid]] = True
+    named = sample & (face != WHOLE)
+    stated = faces.reshape(-1, 3).take(4 * rows + face * named, axis=0)
+    fallback = named & np.isnan(stated[:, Z])
+    reference = np.where((named & ~fallback)[:, None], stated, truth[:, :3])
     if settings.metrics_3d.face_fallback == "geometry":
         reference[fallback] = face_centres(truth[fallback], face[fallback])
     return reference, fallback
 
 
+def _or_blank(values: Array, rows: Array) -> Array:
+    return np.concatenate([values, _blank(values, 1)]).take(rows, axis=0)
+
+
+def _blank(like: Array, length: int) -> Array:
+    return np.full((length, *like.shape[1:]), np.nan if like.dtype.kind == "f" else 0, like.dtype)
+
+
 def spread(values: Array, rows: Array, length: int) -> Array:
     """A column of `length` rows with `values` at `rows`, and NaN or zero elsewhere."""
-    blank = np.nan if values.dtype.kind == "f" else 0
-    column = np.full((length, *values.shape[1:]), blank, values.dtype)
+    column = _blank(values, length)
     column[rows] = values
     return column

@@ -54,8 +54,8 @@ def outline(box3d: Array, points: int = 16) -> Array:
 
 def heading_error(yaw_a: Array, yaw_b: Array) -> Array:
     """The difference wrapped into [0, pi]."""
-    turn = np.abs(yaw_a - yaw_b) % (2 * np.pi)
-    result: Array = np.minimum(turn, 2 * np.pi - turn)
+    turn = yaw_a - yaw_b
+    result: Array = np.abs(turn - 2 * np.pi * np.rint(turn / (2 * np.pi)))
     return result
 
 

@@ -66,11 +66,13 @@ class LazyColumns(Columns):
             raise KeyError(name)
         if not self._cached:
             return self.load(name)
-        column = self._recent.pop(name, None)
+        column = self._recent.get(name)
         column = self.load(name) if column is None else column
-        while self._recent and sum(c.nbytes for c in self._recent.values()) > _CACHED_BYTES:
-            del self._recent[next(iter(self._recent))]
-        self._recent[name] = column
+        # Replaced, never changed, so that threads need no lock.
+        others = [item for item in self._recent.items() if item[0] != name]
+        while sum(kept.nbytes for _, kept in others) > _CACHED_BYTES:
+            del others[0]
+        self._recent = dict([*others, (name, column)])
         return column
 
     def __contains__(self, name: object) -> bool:
@@ -117,6 +119,11 @@ class MatchTable:
         """A column that need not be kept."""
         columns = self.columns
         return columns.load(name) if isinstance(columns, LazyColumns) else columns[name]
+
+    def pieces(self, name: str) -> Iterator[Array]:
+        """A column in the parts that it was joined from, so that copying it needs no memory."""
+        parts = self.columns.tables if isinstance(self.columns, _JoinedColumns) else [self]
+        return (part.read_once(name) for part in parts)
 
     def offsets(self, group: str) -> Array:
         """Where each case's rows begin, and where the last end."""
@@ -165,13 +172,18 @@ class MatchTable:
         return MatchTable(self.settings, taken, LazyColumns(self.columns, load))
 
 
+class _JoinedColumns(LazyColumns):
+    def __init__(self, tables: Sequence[MatchTable]) -> None:
+        super().__init__(tables[0].columns, self._put_together)
+        self.tables = tables
+
+    def _put_together(self, name: str) -> Array:
+        return np.concatenate([table.read_once(name) for table in self.tables])
+
+
 def joined(
     settings: Evaluation, tables: Sequence[MatchTable], findings: Mapping[str, int] | None = None
 ) -> MatchTable:
     """The tables' cases, one after another. Columns are put together when they are used."""
-    if len(tables) == 1:
-        return MatchTable(settings, tables[0].cases, tables[0].columns, findings)
-    columns = LazyColumns(
-        tables[0].columns, lambda name: np.concatenate([t.read_once(name) for t in tables])
-    )
+    columns = _JoinedColumns(tables) if len(tables) > 1 else tables[0].columns
     return MatchTable(settings, [c for table in tables for c in table.cases], columns, findings)

@@ -6,7 +6,6 @@ list; spellings that JSON lacks (`.5`, `+1`) and faults send that block through 
 
 import math
 import re
-import struct
 from collections.abc import Callable, Sequence
 from itertools import islice
 
@@ -14,12 +13,14 @@ import msgspec
 import numpy as np
 
 from ..boxes import Array
-from ..core.indexing import spans
+from ..core.indexing import run_starts, spans
 from ..errors import MAX_FAULTS
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
 from .files import Unreadable, checked_utf8
+from .floats import floats
 
-_MAX_FIELD_BYTES = 400
+# Longer than any class name; a stray megabyte of text is not worth comparing to its end.
+_TELLING_BYTES = 1024
 _MAX_FIELDS_PER_FILE = 50 * MAX_OBJECTS_PER_FRAME
 _LARGE_FILE_BYTES = 1 << 20
 _NEWLINE, _TAB, _SPACE = b"\n\t "
@@ -43,8 +44,9 @@ class Lines(Rows):
         self.faults = faults
         self._text, file_starts = _joined(files, frames, faults)
         data = np.frombuffer(self._text, np.uint8)
-        solid = data > _SPACE
-        edges = np.flatnonzero(solid[1:] != solid[:-1]) + 1
+        changes = data > _SPACE
+        changes[1:] ^= data[:-1] > _SPACE
+        edges = np.flatnonzero(changes)
         self._starts, self._ends = edges[::2], edges[1::2]
 
         controls = np.flatnonzero(data < _SPACE)
@@ -60,14 +62,15 @@ class Lines(Rows):
 
         for file in np.flatnonzero(np.bincount(file_of_line) > MAX_OBJECTS_PER_FRAME):
             faults.add(frames[file], 0, TOO_MANY_OBJECTS)
-        self._refuse_binary(data, controls, frames)
-        right = np.isin(self.count, counts, kind="table")
+        if len(controls) > len(newlines):
+            self._refuse_binary(data, controls, frames)
+        right = np.bincount(counts, minlength=max(counts) + 2).take(self.count, mode="clip") > 0
         if not right.all():
             self.blame(np.flatnonzero(~right), lambda row: wrong_count(int(self.count[row])))
             self.first, self.count = self.first[right], self.count[right]
             self.frame, self._line_starts = self.frame[right], self._line_starts[right]
 
-        self._is_word = data[self._starts] > ord("9")
+        self._is_word = data.take(self._starts) > ord("9")
         self._values = self._numbers(data)
 
     def line_of(self, row: int) -> int:
@@ -75,7 +78,7 @@ class Lines(Rows):
 
     def numbers(self, rows: Array | slice, fields: Sequence[int] | Array) -> Array:
         """(rows, fields) values. Counts from field 0."""
-        values: Array = self._values[self.first[rows, None] + np.asarray(fields)]
+        values: Array = self._values.take(np.asarray(fields)[:, None] + self.first[rows]).T
         return values
 
     def require_numbers(self, words_at: Sequence[int], name: Callable[[int, int], str]) -> None:
@@ -122,13 +125,17 @@ class Lines(Rows):
         lengths = self._ends[tokens] - starts
         eight = np.ndarray(len(self._text) - 7, "<u8", self._text, strides=(1,))
         spelling = np.zeros(len(tokens), np.intp)
-        for offset in range(0, lengths.max(initial=0), 8):
+        examples = spelling[:1]
+        for offset in range(0, min(lengths.max(initial=0), _TELLING_BYTES), 8):
             piece = eight[starts + np.minimum(offset, lengths)]
-            piece = _numbered(piece & _LOW_BYTES[np.clip(lengths - offset, 0, 8)])
-            spelling = _numbered(spelling * len(tokens) + piece) if offset else piece
-        examples = np.zeros(spelling.max(initial=-1) + 1, np.intp)
-        examples[spelling] = tokens
-        return spelling, examples
+            piece &= _LOW_BYTES.take(lengths - offset, mode="clip")
+            if (piece == piece[examples][spelling]).all():
+                continue  # These bytes tell no more tokens apart.
+            piece = _numbered(piece)
+            spelling = _numbered(spelling * len(tokens) + piece) if len(examples) > 1 else piece
+            examples = np.zeros(spelling.max() + 1, np.intp)
+            examples[spelling] = np.arange(len(tokens))
+        return spelling, tokens[examples]
 
     def _numbers(self, data: Array) -> Array:
         """Every token's value; 0 for a word. Marks as words the tokens that are not numbers."""
@@ -148,15 +155,12 @@ class Lines(Rows):
             self._is_word = np.isnan(values)
             values[self._is_word] = 0
             return values
-        return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+        return floats(numbers)
 
     def _refuse_binary(self, data: Array, controls: Array, frames: Array) -> None:
         kinds = data[controls]
         positions = controls[(kinds != _NEWLINE) & (kinds != _TAB)]
         problem = "holds control characters: the file is damaged, binary or not UTF-8"
-        if not len(positions):
-            positions = self._starts[self._ends - self._starts > _MAX_FIELD_BYTES]
-            problem = f"a field is over the limit of {_MAX_FIELD_BYTES} characters"
         if len(positions):
             file_of = np.searchsorted(self._file_starts, positions, "right")
             for position in positions[np.diff(file_of, prepend=-1) > 0][:MAX_FAULTS].tolist():
@@ -175,8 +179,7 @@ class Lines(Rows):
 def _numbered(keys: Array) -> Array:
     """Equal keys get equal numbers, from 0 up."""
     ordered = np.sort(keys)
-    distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
-    return np.searchsorted(distinct, keys)
+    return np.searchsorted(ordered[run_starts(ordered)], keys)
 
 
 def _plain_number(token: bytes) -> float:

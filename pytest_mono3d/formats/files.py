@@ -8,25 +8,29 @@ from ..wording import printable
 
 MAX_FILE_BYTES = 64 << 20
 
-_FIRST_READ = 1 << 16
+# Enough for most frames; allocating more for each would take longer than reading it.
+_FIRST_READ = 1 << 13
 # Non-blocking, so that a stray named pipe cannot hang a run.
-_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_FLAGS = os.O_RDONLY | os.O_NONBLOCK
 
 
 class Unreadable(Exception):
     """Arguments: the line (0 for the whole file) and the problem."""
 
 
-def read_bytes(path: str) -> bytes:
-    """Raw descriptors: with 200,000 small files, `open()` would double the time."""
+def read_bytes(path: str, folder: int | None = None) -> bytes:
+    """By raw descriptors, `folder` too: with 200,000 small files, `open()` would double the time."""
     try:
-        descriptor = os.open(path, _FLAGS)
+        descriptor = os.open(path, _FLAGS, dir_fd=folder)
         try:
             data = os.read(descriptor, _FIRST_READ)
-            while more := os.read(descriptor, _FIRST_READ + len(data)):
+            more = os.read(descriptor, 1)
+            while more:
                 data += more
-                if max(len(data), os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
+                size = max(len(data), os.fstat(descriptor).st_size)
+                if size > MAX_FILE_BYTES:
                     raise Unreadable(0, f"over the limit of {MAX_FILE_BYTES >> 20} MB for a file")
+                more = os.read(descriptor, size)
             return data
         finally:
             os.close(descriptor)

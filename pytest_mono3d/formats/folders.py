@@ -1,14 +1,17 @@
 """Look into folders the way that people fill them: any letter case, links, hidden and stray files."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from operator import itemgetter
 
 from ..errors import InputError
 from ..wording import listing, printable
 
 # What labelling tools and people leave among frame files.
-_NOT_FRAMES = ("classes", "readme", "notes")
+_NOT_FRAMES = "classes|readme|notes"
 
 
 @contextmanager
@@ -41,21 +44,31 @@ def names_in(folder: str) -> list[str]:
 
 def frame_files(folder: str, ending: str) -> dict[str, str]:
     """Frame name to file name, in name order."""
-    cut = -len(ending)
-    names = [name for name in names_in(folder) if _is_frame(name, ending)]
-    _require_utf8(folder, names)
-    files = {name[:cut]: name for name in names}
-    if len(files) < len(names):
-        twin = next(name for name in names if files[name[:cut]] != name)
+    found = _frame_pattern(ending).findall("/".join(["", *names_in(folder), ""]))
+    found.sort(key=itemgetter(1))
+    files = {frame: name for name, frame in found}
+    _require_utf8(folder, list(files))
+    if len(files) < len(found):
+        twin, frame = next(pair for pair in found if files[pair[1]] != pair[0])
         raise InputError(
-            printable(f"{folder}: {twin} and {files[twin[:cut]]} are the same frame; remove one")
+            printable(f"{folder}: {twin} and {files[frame]} are the same frame; remove one")
         )
-    return {frame: files[frame] for frame in sorted(files)}
+    return files
 
 
 def has_frames(folder: str, ending: str) -> bool:
     with _reading(folder), os.scandir(folder) as entries:
-        return any(_is_frame(entry.name, ending) for entry in entries)
+        return any(_frame_pattern(ending).match(f"/{entry.name}/") for entry in entries)
+
+
+@contextmanager
+def opened(folder: str) -> Iterator[int]:
+    with _reading(folder):
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def sketch(folder: str, depth: int = 4) -> str:
@@ -72,9 +85,11 @@ def sketch(folder: str, depth: int = 4) -> str:
     return "\n".join(lines)
 
 
-def _is_frame(name: str, ending: str) -> bool:
-    lower = name.lower()
-    return lower.endswith(ending) and name[0] != "." and lower[: -len(ending)] not in _NOT_FRAMES
+@cache
+def _frame_pattern(ending: str) -> re.Pattern[str]:
+    """Finds (file name, frame name) among names that stand between slashes."""
+    suffix = re.escape(ending)
+    return re.compile(rf"/(?!\.|(?:{_NOT_FRAMES}){suffix}/)(([^/]+){suffix})(?=/)", re.IGNORECASE)
 
 
 def _require_utf8(folder: str, names: list[str]) -> None:

@@ -1,9 +1,10 @@
 """The native JSON format: a list or mapping of objects per frame."""
 
-import struct
 from collections.abc import Sequence
-from itertools import chain, compress
-from typing import Annotated, Any
+from functools import reduce
+from itertools import compress
+from operator import iadd
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -11,6 +12,7 @@ from msgspec import Meta
 from ..boxes import FACES, Array, Detections, Labels
 from ..wording import listing
 from .faults import MAX_METRES, Faults
+from .floats import floats
 from .json_objects import Finite, Keys, Objects
 from .native import FACE_FIELDS, FACE_VALUES, face_code, is_placed, unknown_face, valid_faces
 from .parsing import ParseSettings
@@ -69,7 +71,7 @@ def parse_detections(
 
     words = list(compress(objects.column("face_cls"), has_3d.tolist()))
     face = objects.coded(words, np.flatnonzero(has_3d), face_code, wrong_face)
-    score, attributes = _floats(objects.column("score"), len(box)), np.zeros((len(box), 0))
+    score, attributes = floats(objects.column("score")), np.zeros((len(box), 0))
     return Detections(objects.frame, class_index, box, has_3d, box3d, attributes, score, face)
 
 
@@ -88,7 +90,7 @@ def _class_and_box(objects: Objects, settings: ParseSettings) -> tuple[Array, Ar
         classes.index_of,
         lambda _, spelling: f"type: {classes.unknown(spelling)}",
     )
-    box = _floats(chain.from_iterable(objects.column("box2d")), 4 * count)
+    box = floats(_joined(objects.column("box2d")))
     return class_index, box.reshape(count, 4)
 
 
@@ -103,10 +105,10 @@ def _optional_numbers(
         np.flatnonzero(~present & (lengths > 0)),
         lambda row: f"{key}: expected {'at least ' * at_least}{width} numbers, got {lengths[row]}",
     )
-    flat = _floats(chain.from_iterable(column), int(lengths.sum()))
+    flat = floats(_joined(column))
     starts = np.cumsum(lengths) - lengths
     return present, flat[starts[present, None] + np.arange(width)]
 
 
-def _floats(values: Any, count: int) -> Array:
-    return np.frombuffer(struct.pack(f"{count}d", *values))
+def _joined(rows: Sequence[Sequence[float]]) -> list[float]:
+    return reduce(iadd, rows, [])

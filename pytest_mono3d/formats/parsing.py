@@ -12,6 +12,7 @@ from ..config.settings import Evaluation
 from ..core.indexing import batches
 from .faults import Faults, require_pixel_corners
 from .files import Unreadable, read_bytes
+from .folders import opened
 
 # A block's arrays stay in the processor's cache, and a long clip needs no more memory than a short.
 _BLOCK_BYTES = 1 << 19
@@ -45,11 +46,12 @@ class Side:
         self._frames = np.fromiter(names, np.int32, len(names))
         self._faults = Faults(lambda frame: f"{folder}/{names[frame]}")
         self.files: list[bytes] = []
-        for frame, name in names.items():
-            try:
-                self.files.append(read_bytes(f"{folder}/{name}"))
-            except Unreadable as error:
-                self._faults.add(frame, *error.args)
+        with opened(folder) as descriptor:
+            for frame, name in names.items():
+                try:
+                    self.files.append(read_bytes(name, descriptor))
+                except Unreadable as error:
+                    self._faults.add(frame, *error.args)
         self._faults.raise_any()
 
     def parse(self, parser: Parser[BoxesT], settings: ParseSettings) -> BoxesT:

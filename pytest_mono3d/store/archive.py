@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,9 @@ from ..errors import InputError
 from ..wording import printable
 
 FORMAT_VERSION = 1
+
+#: An array's length, and its rows in one piece or several.
+Pieces = tuple[int, Iterable[Array]]
 
 
 class NewerFormatError(InputError):
@@ -37,24 +41,26 @@ class Header(_Version):
 
 
 def write_archive(
-    file: IO[bytes], header: Header, arrays: Iterable[Array], compress: bool = False
+    file: IO[bytes], header: Header, arrays: Iterable[Pieces], compress: bool = False
 ) -> None:
     """`arrays` come in the order of `header.arrays`. Equal content gives equal bytes."""
+    text = np.frombuffer(msgspec.json.encode(header), np.uint8)
+    named = zip(["header", *header.arrays], chain([whole(text)], arrays), strict=True)
     with zipfile.ZipFile(file, "w") as archive:
-
-        def add(name: str, array: Array) -> None:
+        for name, (rows, pieces) in named:
             entry = zipfile.ZipInfo(f"{name}.npy")
             entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-            array = np.ascontiguousarray(array)
             with archive.open(entry, "w", force_zip64=True) as member:
-                np.lib.format.write_array_header_1_0(
-                    member, np.lib.format.header_data_from_array_1_0(array)
-                )
-                member.write(array.reshape(-1).view(np.uint8).data)
+                for index, piece in enumerate(map(np.ascontiguousarray, pieces)):
+                    if not index:
+                        layout = np.lib.format.header_data_from_array_1_0(piece)
+                        layout["shape"] = (rows, *piece.shape[1:])
+                        np.lib.format.write_array_header_1_0(member, layout)
+                    member.write(piece.reshape(-1).view(np.uint8).data)
 
-        add("header", np.frombuffer(msgspec.json.encode(header), np.uint8))
-        for name, array in zip(header.arrays, arrays, strict=True):
-            add(name, array)
+
+def whole(array: Array) -> Pieces:
+    return len(array), [array]
 
 
 class Archive:

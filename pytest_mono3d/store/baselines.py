@@ -23,7 +23,7 @@ from ..core.table import (
     MatchTable,
 )
 from ..errors import InputError
-from .archive import FORMAT_VERSION, Archive, Header, write_archive
+from .archive import FORMAT_VERSION, Archive, Header, whole, write_archive
 
 BASELINE = "baseline"
 
@@ -71,7 +71,7 @@ class PackedBaseline:
             return False
 
     def write(self, file: IO[bytes]) -> None:
-        write_archive(file, self._header, self._arrays.values(), compress=True)
+        write_archive(file, self._header, map(whole, self._arrays.values()), compress=True)
 
     def _add_integers(self, name: str, integers: Array) -> None:
         """As planes of bytes, lowest first: like bytes then lie together and compress well."""

@@ -17,8 +17,11 @@ _decode_cases = msgspec.msgpack.Decoder(list[CaseInfo]).decode
 
 def spool(table: MatchTable, path: str) -> None:
     columns = table.loaded().columns
-    with writing(f"{path} (TMPDIR moves temporary files)"), open(path, "wb") as file:
-        file.write(b"".join(packed(table.cases, columns)))
+    with (
+        writing(f"{path} (TMPDIR moves temporary files)"),
+        open(path, "wb", buffering=1 << 20) as file,
+    ):
+        file.writelines(packed(table.cases, columns))
 
 
 def spooled(path: str, settings: Evaluation) -> MatchTable:

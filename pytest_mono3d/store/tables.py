@@ -14,7 +14,8 @@ def write_table(table: MatchTable, file: IO[bytes]) -> None:
     names = list(table.columns)
     settings = portable(table.settings)
     header = Header(FORMAT_VERSION, "matches", settings, list(table.cases), table.findings, names)
-    write_archive(file, header, map(table.read_once, names))
+    arrays = ((int(table.offsets(n.partition(".")[0])[-1]), table.pieces(n)) for n in names)
+    write_archive(file, header, arrays)
 
 
 def read_table(path: Path) -> MatchTable:

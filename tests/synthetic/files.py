@@ -1,9 +1,10 @@
-"""Write clips and detections in the native layout."""
+"""Write clips and detections in the native layout, or hand them over as arrays."""
 
 import json
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
 import yaml
@@ -128,3 +129,32 @@ def _write_frames(folder, form, frames, frame_of, records):
         own = records[ends[frame] : ends[frame + 1]]
         text = json.dumps(own) if form == "json" else "".join(f"{line}\n" for line in own)
         (folder / f"{frame:06d}.{form}").write_text(text)
+
+
+def add_clip(evaluator, name, clip, found):
+    """Hand a clip and its detections to an Evaluator as arrays, frame by frame."""
+    solid = np.column_stack([clip.centre, clip.size, clip.yaw])
+    solid[clip.kind >= CLASSES_3D] = np.nan
+    faces = np.where((clip.facing_us & (clip.kind == 0)[:, None])[..., None], clip.faces, np.nan)
+    guessed = np.where((found.kind < CLASSES_3D)[:, None], found.box3d, np.nan)
+    face_names, calibration = np.array(FACES)[found.face], clip.calibration
+    bounds = (
+        np.searchsorted(side.frame, np.arange(clip.n_frames + 1)).tolist() for side in (clip, found)
+    )
+    for frame, (a, b) in enumerate(
+        zip(*(starmap(slice, pairwise(ends)) for ends in bounds), strict=True)
+    ):
+        evaluator.add_frame(
+            name,
+            frame,
+            calibration=calibration,
+            label_classes=clip.kind[a],
+            label_boxes=clip.box[a],
+            label_boxes_3d=solid[a],
+            label_faces=faces[a],
+            det_classes=found.kind[b],
+            det_boxes=found.box[b],
+            det_scores=found.score[b],
+            det_boxes_3d=guessed[b],
+            det_faces=face_names[b],
+        )

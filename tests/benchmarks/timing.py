@@ -1,0 +1,74 @@
+"""Time whole processes in turn, so that a machine's drift falls on all of them alike."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+
+@dataclass
+class Command:
+    """Arguments to this Python."""
+
+    arguments: list
+    before: Callable[[], None] = lambda: None
+
+
+def mono3d(*arguments, **options):
+    return Command(["-m", "pytest_mono3d", *arguments], **options)
+
+
+def pytest_run(*arguments):
+    return Command(["-m", "pytest", "-q", *arguments])
+
+
+def start(command, folder):
+    command.before()
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    with (folder / "last-output.txt").open("wb") as log:
+        line = [sys.executable, *map(str, command.arguments)]
+        return subprocess.Popen(line, cwd=folder, env=environment, stdout=log, stderr=log)
+
+
+def finish(process, folder):
+    code = process.wait()
+    output = (folder / "last-output.txt").read_text()
+    if code:
+        raise SystemExit(f"{process.args} exited with {code}:\n{output[-3000:]}")
+    return output
+
+
+def run(command, folder):
+    return finish(start(command, folder), folder)
+
+
+def median_seconds(commands: dict[str, Command], folder: Path, runs: int):
+    """Each timed run follows an untimed one of its own, so that its files are in the page cache."""
+    times = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            run(command, folder)
+            process = start(command, folder)
+            began = time.perf_counter()
+            finish(process, folder)
+            times[name].append(time.perf_counter() - began)
+    return {name: statistics.median(seconds) for name, seconds in times.items()}
+
+
+def peak_megabytes(command, folder):
+    """The largest sum of resident memory over all of a run's processes. Shared pages count twice."""
+    process, peak = start(command, folder), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            top = psutil.Process(process.pid)
+            peak = max(peak, sum(p.memory_info().rss for p in [top, *top.children(recursive=True)]))
+        time.sleep(0.005)
+    finish(process, folder)
+    return peak / 1e6

@@ -1,0 +1,70 @@
+"""The datasets and suites that are timed. Each is written once and then reused."""
+
+import itertools
+import shutil
+
+import yaml
+
+from ..synthetic.detector import Detector
+from ..synthetic.files import write_dataset
+
+#: Cases, frames, objects in a case, and false detections in a frame.
+SHAPES = {
+    "fleet": (500, 200, 19, 3.5),
+    "5 cases of 20,000 frames": (5, 20_000, 19, 3.5),
+    "10,000 cases of 10 frames": (10_000, 10, 19, 3.5),
+    "300 detections a frame, 10,000 frames": (50, 200, 19, 285),
+    "tiny: 4 cases of 5 frames": (4, 5, 19, 3.5),
+    "ten times the fleet": (5000, 200, 19, 3.5),
+}
+
+_RANGES = ([0, 20], [20, 30], [30, 60], [0, 50], None)
+_METRICS = (
+    "longitudinal_mean",
+    "lateral_mean",
+    "heading_mean_strict",
+    "longitudinal_p90",
+    "recall",
+)
+
+
+def dataset(work, shape, form="txt"):
+    """With the models `base` and, for the fleet in txt, `twin`."""
+    root = work / f"{''.join(filter(str.isalnum, shape))}-{form}"
+    if not (root / "base.yaml").exists():
+        shutil.rmtree(root, ignore_errors=True)
+        cases, frames, objects, false = SHAPES[shape]
+        names = ["twin", "base"] if (shape, form) == ("fleet", "txt") else ["base"]
+        write_dataset(
+            root,
+            cases,
+            frames,
+            objects,
+            dict.fromkeys(names, Detector(false_per_frame=false)),
+            form=form,
+        )
+        (root / "pytest.ini").write_text("[pytest]\n")
+    return root
+
+
+def suite(root, count, against_baseline=False):
+    """`count` different gates that pass: absolute ones with a snapshot, or regression gates."""
+    slices = itertools.product(
+        ([-50, 50], [-10, 10], [-5, 5], [0, 9]), ("vehicle", "pedestrian"), _RANGES, _METRICS
+    )
+    gates = []
+    for lateral, class_name, distance, metric in itertools.islice(slices, count):
+        limit = {"min": 0.1} if metric == "recall" else {"max": 10}
+        where = {"class": class_name} | ({"distance": distance} if distance else {})
+        where |= {"lateral": lateral} if len(gates) >= 50 else {}
+        gates.append(
+            {
+                "metric": metric,
+                **where,
+                **({"max_regression": "50%"} if against_baseline else limit),
+            }
+        )
+    extra = {"baseline": {"name": "release"}} if against_baseline else {"snapshot": True}
+    path = root / f"{'regression' if against_baseline else 'gates'}{count}.eval.yaml"
+    path.write_text(yaml.safe_dump({"extends": "base.yaml", **extra, "gates": gates}))
+    return path.name
