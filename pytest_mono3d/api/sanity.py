@@ -93,7 +93,7 @@ def _advice(best: Reading, reader: CaseReader) -> str:
         mend = "roi_config: [x1, y1, x2, y2] with its top left corner moved by that shift"
     return (
         "the detections are off the labels by a constant shift: moved by "
-        f"({best.shift[0]:+.0f}, {best.shift[1]:+.0f}) px they give {counts}. "
+        f"({best.shift[0]:+z.0f}, {best.shift[1]:+z.0f}) px they give {counts}. "
         f"{state if roi.enabled else 'roi_gt is disabled'}; the model's crop calls for "
         f"roi_gt.enabled: true and {mend}. Use the ROI that it was trained with."
         + f" {space}"

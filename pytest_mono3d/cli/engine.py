@@ -23,6 +23,7 @@ from .flags import overrides_of
 
 # Below this, starting a pool takes longer than it saves.
 _FRAMES_WORTH_A_POOL = 2000
+_CONNECT_SECONDS = 10
 
 
 @contextmanager
@@ -138,7 +139,7 @@ def _cluster(address: str) -> Iterator[Executor]:
         from distributed import Client, KilledWorker
 
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Mono3DError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:

@@ -30,7 +30,7 @@ def run_frames(arguments: Namespace) -> None:
                         if path.exists() and not arguments.force:
                             raise ConfigError(f"{printable(path)} exists; --force replaces it")
                         with staging.open(path) as image:
-                            frame.to_image().save(image, **options)  # type: ignore[no-untyped-call]
+                            frame.to_image().save(image, **options)
                     advance(1)
     except av.FFmpegError as error:
         raise InputError(f"{printable(video)}: cannot be decoded: {error.strerror}") from error

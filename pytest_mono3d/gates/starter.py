@@ -44,8 +44,8 @@ def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
     def gate(metric: str, limit: float | str, where: Stated | None = None, **more: Any) -> Stated:
         return {"metric": metric, **(where or {}), "max_regression": limit, **more}
 
-    classes, cases = {"class": "each"}, {"cases": "each"}
-    ranges = classes | {"distance": "each"}
+    classes, cases, spans = {"class": "each"}, {"cases": "each"}, {"distance": "each"}
+    ranges = classes | spans
     floor = math.floor(90 * (figures.value(METRICS_2D["map_allpoint"], Slice()) or 0)) / 100
     official = [protocol(name).HEADLINE for name in figures.table.settings.protocols]
     return [
@@ -92,10 +92,13 @@ def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
             ],
         ),
         (
-            "No single clip may collapse.",
+            "No single clip or range may collapse, even where the cases are too few for an interval.",
             [
                 gate("recall", 0.2, cases, min_samples=50),
                 gate("heading_flip_rate", 0.5, cases, min_samples=50, min_common=0.3),
+                gate("recall", 0.3, spans, min_samples=50),
+                gate("heading_flip_rate", 0.5, spans, min_samples=20, min_common=0.3),
+                gate("longitudinal_relative_mean", 0.08, spans, min_samples=20, min_common=0.3),
             ],
         ),
         (

@@ -6,6 +6,7 @@ loads when the first suite turns up.
 
 from __future__ import annotations
 
+import argparse
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -29,21 +30,32 @@ _FRAME_ENDINGS = (".txt", ".json", ".jpg", ".png")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("mono3d", "monocular 3D detector evaluation").addoption
-    add(
-        "--mono3d-det-path", metavar="DIR", help="evaluate these results instead of the suites' own"
-    )
-    add("--mono3d-gt-path", metavar="DIR", help="use these labels instead of the suites' own")
-    add("--mono3d-output-dir", metavar="DIR", help="write all reports here, a folder per suite")
-    add("--mono3d-update-baseline", action="store_true", help="store this model if nothing fails")
-    add(
-        "--mono3d-keep-baselines", action="store_true", help="when updating, only add new baselines"
-    )
-    add("--mono3d-strict", action="store_true", help="fail the gates that are inconclusive")
-    add("--mono3d-cache-dir", metavar="DIR", help="for parsed labels (default: .mono3d_cache)")
-    add("--mono3d-no-cache", action="store_true", help="neither read nor write parsed labels")
+    folders = {
+        "det-path": "evaluate these results instead of the suites' own",
+        "gt-path": "use these labels instead of the suites' own",
+        "output-dir": "write all reports here, a folder per suite",
+        "cache-dir": "for parsed labels (default: .mono3d_cache)",
+    }
+    switches = {
+        "no-cache": "neither read nor write parsed labels",
+        "update-baseline": "store this model if nothing fails",
+        "keep-baselines": "when updating, only add new baselines",
+        "strict": "fail the gates that are inconclusive",
+    }
+    for name, summary in folders.items():
+        add(f"--mono3d-{name}", metavar="DIR", type=_stated_path, help=summary)
+    for name, summary in switches.items():
+        add(f"--mono3d-{name}", action="store_true", help=summary)
     parser.addini(
         "mono3d_baselines_dir", "baselines and snapshots, under rootdir", default="baselines"
     )
+
+
+def _stated_path(text: str) -> str:
+    """An unset variable in a CI script must not turn into the suite's own, passing model."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
 
 
 def pytest_configure(config: pytest.Config) -> None:

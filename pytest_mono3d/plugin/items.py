@@ -24,8 +24,9 @@ _SUITES_WITH_CASES = pytest.StashKey[list[Suite]]()
 class Step(pytest.Item):
     """An item that needs no fixtures, and so costs a fraction of a test function."""
 
-    def __init__(self, *, run: Callable[[], None], **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, *, name: str, parent: pytest.Collector, run: Callable[[], None]) -> None:
+        # Given as text, pytest parses the brackets as it does in the ids that --lf has stored.
+        super().__init__(name, parent, nodeid=f"{parent.nodeid}::{name}")
         self._run = run
 
     def runtest(self) -> None:
