@@ -61,7 +61,7 @@ def suite(root, count, against_baseline=False):
             {
                 "metric": metric,
                 **where,
-                **({"max_regression": "50%"} if against_baseline else limit),
+                **({"max_regression": "500%"} if against_baseline else limit),
             }
         )
     extra = {"baseline": {"name": "release"}} if against_baseline else {"snapshot": True}

@@ -51,18 +51,19 @@ def config_of(model, detector):
     }
 
 
+def draws(seed, case, *model):
+    """The random numbers of a case's clip, or of a model's detections on it."""
+    return np.random.default_rng([seed, case, *(zlib.crc32(name.encode()) for name in model)])
+
+
 def _write_case(root, frames, objects, models, seed, form, decimals, numbered_name):
     index, name = numbered_name
-    clip = make_clip(np.random.default_rng([seed, index]), frames, objects)
+    clip = make_clip(draws(seed, index), frames, objects)
     folder = root / "gt" / name / {"txt": "labels", "json": "labels_json"}[form]
     _write_frames(folder, form, frames, clip.frame, _labels(clip, form, decimals))
     (folder.parent / "camera4.json").write_text(json.dumps(clip.calibration) + "\n")
     for model, detector in models.items():
-        found = detect(
-            np.random.default_rng([seed, index, zlib.crc32((detector.luck or model).encode())]),
-            clip,
-            detector,
-        )
+        found = detect(draws(seed, index, detector.luck or model), clip, detector)
         _write_frames(
             root / model / name / f"{form}_results",
             form,

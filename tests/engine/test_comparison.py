@@ -1,0 +1,162 @@
+"""Common matches, coverage and intervals, against arithmetic."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from pytest_mono3d import ConfigError, GateFailure, InputError, compare
+
+from ..handmade import config, detection, label, slot, write_frame
+
+
+def write_errors(root, case, old, new):
+    """A label at 20 m for each pair of depth errors; None is a miss."""
+    labels = [label(slot(i), at=(0, 1, 20)) for i in range(len(old))]
+    for model, errors in (("old", old), ("new", new)):
+        found = [
+            detection(slot(i), at=(0, 1, 20 + e)) for i, e in enumerate(errors) if e is not None
+        ]
+        write_frame(root, labels, found, case=case, model=model)
+
+
+def compared(root, old=None, new=None, **options):
+    return compare(config(root, "old", **old or {}), config(root, "new", **new or {}), **options)
+
+
+def test_missing_the_hard_object_is_no_gain(tmp_path):
+    write_errors(tmp_path, "clip", [1, 1, 10, None], [2, 2, None, 2])
+    comparison = compared(tmp_path)
+    assert comparison.report["statistics"] == {
+        "model1_total": 3, "model2_total": 3, "common_matches": 2,
+        "model1_unique": 1, "model2_unique": 1, "common_percentage": approx(200 / 3),
+    }  # fmt: skip
+    row = comparison.report["3d_comparison"]["vehicle"]["overall"]
+    assert (row["n_samples"], row["n_lost"], row["n_gained"]) == (2, 1, 1)
+    assert row["longitudinal_mean"] == {
+        "model1": 1, "model2": 2, "diff": 1, "change_percent": 100, "interval": None,
+    }  # fmt: skip
+    assert comparison.lost_fraction("vehicle") == approx(1 / 3)
+    lost = comparison.report["unique_matches"]["model1"]
+    assert (lost["count"], lost["distance_mean"], lost["box_width_mean"]) == (1, 20, 100)
+    raw = compared(tmp_path, all_matches=True).report["3d_comparison"]["vehicle"]["overall"]
+    assert raw["longitudinal_mean"]["diff"] == -2
+
+
+@pytest.mark.parametrize("cases", [7, 8, 15])
+def test_the_interval_leaves_out_one_case_at_a_time(tmp_path, cases):
+    rng = np.random.default_rng(cases)
+    errors = [rng.uniform(0, 2, (2, rng.integers(1, 6))).round(3) for _ in range(cases)]
+    for index, (old, new) in enumerate(errors):
+        write_errors(tmp_path, f"clip{index:02d}", old.tolist(), new.tolist())
+
+    def diff(chosen):
+        old, new = np.hstack(chosen).mean(axis=1)
+        return new - old
+
+    without = np.array([diff(errors[:g] + errors[g + 1 :]) for g in range(cases)])
+    margin = stats.t.ppf(0.975, cases - 1) * np.sqrt((cases - 1) * without.var())
+    expected = approx([diff(errors) - margin, diff(errors) + margin]) if cases >= 8 else None
+    row = compared(tmp_path).report["3d_comparison"]["vehicle"]["overall"]
+    assert row["longitudinal_mean"]["interval"] == expected
+    assert row["longitudinal_p90"]["interval"] is None
+
+
+@pytest.mark.parametrize(
+    ("cases", "losing", "known"), [(19, 5, False), (20, 5, True), (20, 0, False)]
+)
+def test_a_rate_needs_twenty_cases_and_some_spread(tmp_path, cases, losing, known):
+    for index in range(cases):
+        write_errors(tmp_path, f"clip{index:02d}", [1, 1], [1, None if index < losing else 1])
+    assert (compared(tmp_path).metric("recall").interval() is not None) == known
+
+
+def test_identical_labels_stay_apart_and_line_order_does_not_matter(tmp_path):
+    twin, other = label(slot(0), at=(0, 1, 20)), label(slot(1), at=(0, 1, 40))
+    found = [detection(slot(0), at=(0, 1, 21))] * 2 + [detection(slot(1), at=(0, 1, 44))]
+    write_frame(tmp_path / "a", [twin, twin, other], found)
+    write_frame(tmp_path / "b", [other, twin, twin], found[::-1])
+    comparison = compare(config(tmp_path / "a"), config(tmp_path / "b"))
+    change = comparison.metric("longitudinal_mean", distance=(30, 50))
+    assert (comparison.report["statistics"]["common_matches"], change.model1, change.diff) == (
+        3,
+        4,
+        0,
+    )
+
+
+def test_labels_that_one_roi_drops_are_not_lost(tmp_path):
+    write_errors(tmp_path, "clip", [1, 1, 1], [1, None, None])
+    narrow = {"roi_gt": {"enabled": True, "roi_config": [0, 0, 215, 500]}}
+    report = compared(tmp_path, new=narrow).report
+    assert report["statistics"]["model1_unique"] == 1
+    assert any("roi_gt" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"matching": {"iou_threshold": 0.7}},
+        {"metrics_3d": {"face_fallback": "geometry"}},
+        {"classes": {"2d_classes": []}},
+        {"dataset": {"missing_detections": "skip"}},
+    ],
+    ids=str,
+)
+def test_other_settings_that_move_figures_must_agree(tmp_path, other):
+    write_errors(tmp_path, "clip", [1], [1])
+    with pytest.raises(ConfigError, match=f"cannot be compared(.|\n)*{next(iter(other))}"):
+        compared(tmp_path, new=other)
+
+
+@pytest.mark.parametrize("mended", [1, 2])
+def test_cases_with_other_labels_are_named_up_to_a_limit(tmp_path, mended):
+    for index in range(5):
+        write_frame(tmp_path / "a", [label(at=(0, 1, 20))], [detection(at=(0, 1, 21))], f"c{index}")
+        depth = 25 if index < mended else 20
+        write_frame(
+            tmp_path / "b", [label(at=(0, 1, depth))], [detection(at=(0, 1, 21))], f"c{index}"
+        )
+    models = config(tmp_path / "a"), config(tmp_path / "b")
+    if mended == 2:
+        with pytest.raises(InputError, match=r"2 of 5 cases cannot be compared.*c0, c1"):
+            compare(*models)
+    else:
+        comparison = compare(*models)
+        assert comparison.report["cases"]["changed"] == ["c0"]
+        assert comparison.metric("longitudinal_mean").diff == 0
+
+
+@pytest.mark.parametrize(
+    ("metric", "old", "new", "limit", "holds"),
+    [
+        ("longitudinal_mean", 1, 1.05, "5%", True),
+        ("longitudinal_mean", 1, 1.051, "5%", False),
+        ("longitudinal_mean", 0.7, 0.8, 0.1, True),
+        ("longitudinal_mean", 2, 1, 0, True),
+        ("longitudinal_mean", 0, 0.001, "500%", False),
+        ("longitudinal_bias", 1, -0.5, 0, True),
+        ("longitudinal_bias", 1, -2, 0.5, False),
+    ],
+)
+def test_a_regression_is_inclusive_and_in_the_worse_direction(
+    tmp_path, metric, old, new, limit, holds
+):
+    write_errors(tmp_path, "clip", [old], [new])
+    comparison = compared(tmp_path)
+    if holds:
+        (verdict,) = comparison.assert_no_regression(metric, "vehicle", max_regression=limit)
+        assert verdict.status == "passed"
+    else:
+        with pytest.raises(GateFailure, match="worse than the baseline"):
+            comparison.assert_no_regression(metric, "vehicle", max_regression=limit)
+
+
+def test_too_few_common_matches_breach_an_error_gate(tmp_path):
+    write_errors(tmp_path, "clip", [1] * 10, [0.5] * 6 + [None] * 4)
+    comparison = compared(tmp_path)
+    with pytest.raises(GateFailure, match="6 of the baseline's 10"):
+        comparison.assert_no_regression("longitudinal_mean")
+    comparison.assert_no_regression("longitudinal_mean", min_common=0.6)
+    with pytest.raises(GateFailure, match="0 gained"):
+        comparison.assert_lost_fraction(max=0.39)
