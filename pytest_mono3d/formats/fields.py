@@ -1,6 +1,6 @@
 """Split many small text files into lines and fields at once, with no Python object per line.
 
-The files are joined and cut into tokens as arrays. Numbers then go through msgspec as one JSON
+The files are joined and cut into tokens as arrays. Numbers then go through simdjson as one JSON
 list; spellings that JSON lacks (`.5`, `+1`) and faults send that block through `float` instead.
 """
 
@@ -8,26 +8,26 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Any
 
-import msgspec
 import numpy as np
+import simdjson
 
 from ..boxes import Array
 from ..core.indexing import run_starts, spans
 from ..errors import MAX_FAULTS
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
 from .files import Unreadable, checked_utf8
-from .floats import floats
 
 # Longer than any class name; a stray megabyte of text is not worth comparing to its end.
 _TELLING_BYTES = 1024
 _MAX_FIELDS_PER_FILE = 50 * MAX_OBJECTS_PER_FRAME
 _LARGE_FILE_BYTES = 1 << 20
-_NEWLINE, _TAB, _SPACE = b"\n\t "
+_PADDING = 8  # Tokens are compared eight bytes at a time.
+_NEWLINE, _TAB, _SPACE, _COMMA = b"\n\t ,"
 _COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
 _EMPTY_FIELD = re.compile(rb"(?m)(?:^|,)[ \t]*+,[ \t]*+[^\s,]")
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
-_decode_numbers = msgspec.json.Decoder(list[float]).decode
 
 
 class Lines(Rows):
@@ -44,11 +44,13 @@ class Lines(Rows):
         self.faults = faults
         self._text, file_starts = _joined(files, frames, faults)
         data = np.frombuffer(self._text, np.uint8)
-        changes = data > _SPACE
-        changes[1:] ^= data[:-1] > _SPACE
-        edges = np.flatnonzero(changes)
-        self._starts, self._ends = edges[::2], edges[1::2]
-
+        blank = data <= _SPACE
+        begins = np.zeros(len(data), bool)
+        np.greater(blank[:-1], blank[1:], out=begins[1:])
+        begins[-_PADDING] = True
+        edges = np.flatnonzero(begins)
+        # A token takes in the blanks that follow it, all but the last.
+        self._starts, self._next_starts = edges[:-1], edges[1:]
         controls = np.flatnonzero(data < _SPACE)
         newlines = controls[data[controls] == _NEWLINE]
         first_token = np.searchsorted(self._starts, newlines)
@@ -71,7 +73,7 @@ class Lines(Rows):
             self.frame, self._line_starts = self.frame[right], self._line_starts[right]
 
         self._is_word = data.take(self._starts) > ord("9")
-        self._values = self._numbers(data)
+        self._values = self._numbers(data, begins)
 
     def line_of(self, row: int) -> int:
         return self._place(int(self._line_starts[row]))[1]
@@ -122,7 +124,7 @@ class Lines(Rows):
     def _spellings(self, tokens: Array) -> tuple[Array, Array]:
         """Number equal tokens alike, comparing eight bytes at a time; and an example of each."""
         starts = self._starts[tokens]
-        lengths = self._ends[tokens] - starts
+        lengths = self._next_starts[tokens] - starts - 1
         eight = np.ndarray(len(self._text) - 7, "<u8", self._text, strides=(1,))
         spelling = np.zeros(len(tokens), np.intp)
         examples = spelling[:1]
@@ -137,25 +139,24 @@ class Lines(Rows):
             examples[spelling] = np.arange(len(tokens))
         return spelling, tokens[examples]
 
-    def _numbers(self, data: Array) -> Array:
+    def _numbers(self, data: Array, begins: Array) -> Array:
         """Every token's value; 0 for a word. Marks as words the tokens that are not numbers."""
         if not len(self._starts):
             return np.zeros(0)
-        listed = data.copy()
+        listed = np.maximum(data[:-1], begins[1:].view(np.uint8) * _COMMA)
         words = np.flatnonzero(self._is_word)
         word_starts = self._starts[words]
-        listed[spans(word_starts, self._ends[words] - word_starts)] = _SPACE
+        listed[spans(word_starts + 1, self._next_starts[words] - word_starts - 2)] = _SPACE
         listed[word_starts] = ord("0")
-        listed[self._ends] = ord(",")
-        listed[0], listed[self._ends[-1]] = b"[]"
+        listed[self._starts[0] - 1], listed[self._next_starts[-1] - 1] = b"[]"
         try:
-            numbers = _decode_numbers(listed.data)
-        except msgspec.DecodeError:
+            numbers: Any = simdjson.Parser().parse(listed.data)
+            return np.frombuffer(numbers.as_buffer(of_type="d"))
+        except (ValueError, TypeError, RuntimeError):
             values = np.array([_plain_number(token) for token in self._text.split()])
             self._is_word = np.isnan(values)
             values[self._is_word] = 0
             return values
-        return floats(numbers)
 
     def _refuse_binary(self, data: Array, controls: Array, frames: Array) -> None:
         kinds = data[controls]
@@ -173,7 +174,7 @@ class Lines(Rows):
         return file, self._text.count(b"\n", self._file_starts[file], position) + 1
 
     def _token(self, token: int) -> str:
-        return self._text[self._starts[token] : self._ends[token]].decode()
+        return self._text[self._starts[token] : self._next_starts[token]].rstrip().decode()
 
 
 def _numbered(keys: Array) -> Array:
@@ -192,7 +193,7 @@ def _plain_number(token: bytes) -> float:
 
 def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[bytes, Array]:
     """The files with a newline around each, and the position at which each starts."""
-    padding = b" " * 8  # Tokens are compared eight bytes at a time.
+    padding = b" " * _PADDING
     text = b"\n".join([b"", *files, padding])
     plain = text.isascii() and not any(mark in text for mark in (b"\r", b"#", b","))
     if not plain or len(text) > _LARGE_FILE_BYTES:

@@ -24,18 +24,19 @@ def read_bytes(path: str, folder: int | None = None) -> bytes:
         descriptor = os.open(path, _FLAGS, dir_fd=folder)
         try:
             data = os.read(descriptor, _FIRST_READ)
-            more = os.read(descriptor, 1)
-            while more:
-                data += more
-                size = max(len(data), os.fstat(descriptor).st_size)
-                if size > MAX_FILE_BYTES:
-                    raise Unreadable(0, f"over the limit of {MAX_FILE_BYTES >> 20} MB for a file")
-                more = os.read(descriptor, size)
-            return data
+            return data if len(data) < _FIRST_READ else _with_the_rest(data, descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:
         raise Unreadable(0, f"cannot be read: {error.strerror}") from error
+
+
+def _with_the_rest(data: bytes, descriptor: int) -> bytes:
+    while (size := max(len(data), os.fstat(descriptor).st_size)) <= MAX_FILE_BYTES:
+        if not (more := os.read(descriptor, size)):
+            return data
+        data += more
+    raise Unreadable(0, f"over the limit of {MAX_FILE_BYTES >> 20} MB for a file")
 
 
 def checked_utf8(data: bytes) -> bytes:

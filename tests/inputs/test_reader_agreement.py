@@ -19,7 +19,11 @@ FACES = {"front": 0, "back": 1, "Rear": 1, "left": 2, "right": 3, "whole": 4}
 plain = st.floats(-1e5, 1e5).flatmap(
     lambda n: st.sampled_from([repr(n), f"{n:.2f}", f"{n:e}", f"{n:.0f}"])
 )
-numbers = plain | plain | st.sampled_from([".5", "+1", "1.", "007", "-0", "1E2", "0." + "3" * 40])
+numbers = (
+    plain
+    | plain
+    | st.sampled_from([".5", "+1", "1.", "007", "-0", "1E2", "0." + "3" * 40, "1e-999"])
+)
 junk = st.sampled_from(
     [
         "nan",
