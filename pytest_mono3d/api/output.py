@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ..config.settings import OutputSettings
 from ..figures.measure import Figures
 from ..figures.pairing import Pairing
@@ -53,9 +51,10 @@ def write_evaluation(
     if "html" in output.formats:
         write_page(staging, folder / report_name(EVALUATION, "html"), [document], result.figures)
     if output.per_case_reports:
-        for index, case in enumerate(table.cases):
-            path = folder / PER_CASE_FOLDER / f"{file_name(case.name)}.json"
-            staging.write(path, as_json(case_report(table.take_cases(np.array([index])))))
+        for case in map(case_report, table.by_case()):
+            staging.write(
+                folder / PER_CASE_FOLDER / f"{file_name(case['case'])}.json", as_json(case)
+            )
     if detailed_matches:
         with staging.open(folder / DETAILED_FILE) as file:
             write_detailed_matches(table, file)

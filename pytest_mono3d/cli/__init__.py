@@ -28,10 +28,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
+    import gc
     import signal
 
     # We call no BLAS, and its idle threads slow the start and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # JSON input and listings make millions of small objects, none of them in a cycle.
+    gc.set_threshold(100_000)
     # CI cancels a job with SIGTERM; unwind as for Ctrl-C, so that no temporary file stays.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
@@ -47,7 +48,7 @@ class Layer:
     def _section(self, value: object, section: type[Section], key: str) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             raise self._error(key, f"expected keys and values, got {value!r:.60}")
-        fields = {entry.encode_name: entry for entry in msgspec.structs.fields(section)}
+        fields = _fields_of(section)
         self.places[key] = self._place(key)
         checked = {}
         for name, item in value.items():
@@ -106,6 +107,11 @@ class Layer:
         return value
 
 
+@cache
+def _fields_of(section: type[Section]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {entry.encode_name: entry for entry in msgspec.structs.fields(section)}
+
+
 def _is_collection(entry: msgspec.structs.FieldInfo) -> bool:
     """Whether a key left blank just means that nothing is listed under it."""
     return (
@@ -125,7 +131,7 @@ def _literals_in(kind: Any) -> Iterator[object]:
 
 
 def _unknown_key(name: object, known: list[str]) -> str:
-    for outer in msgspec.structs.fields(ConfigFile):
+    for outer in _fields_of(ConfigFile).values():
         for section in _sections_in(outer.type):
             if name in section.__struct_encode_fields__ and "extends" in known:
                 return f"unknown key here; it belongs under {outer.encode_name!r}"

@@ -122,8 +122,15 @@ class MatchTable:
 
     def pieces(self, name: str) -> Iterator[Array]:
         """A column in the parts that it was joined from, so that copying it needs no memory."""
-        parts = self.columns.tables if isinstance(self.columns, _JoinedColumns) else [self]
-        return (part.read_once(name) for part in parts)
+        return (part.read_once(name) for part in self._parts)
+
+    def by_case(self) -> Iterator["MatchTable"]:
+        for part in map(MatchTable.loaded, self._parts):
+            yield from (part.take_cases(np.array([index])) for index in range(len(part.cases)))
+
+    @property
+    def _parts(self) -> Sequence["MatchTable"]:
+        return self.columns.tables if isinstance(self.columns, _JoinedColumns) else [self]
 
     def offsets(self, group: str) -> Array:
         """Where each case's rows begin, and where the last end."""

@@ -44,7 +44,7 @@ def gt_ids(table: MatchTable, rows: Array) -> list[str]:
 
 
 def entries(table: MatchTable, rows: Array) -> list[Entry]:
-    """The entries of these samples, all of one case. What the table does not know is NaN."""
+    """The entries of these samples. What the table does not know is NaN."""
     if not len(rows):
         return []
 
@@ -54,10 +54,12 @@ def entries(table: MatchTable, rows: Array) -> list[Entry]:
     def side_by_side(*names: str) -> Array:
         return np.column_stack([column(name) for name in names])
 
-    bounds = table.cases[int(table.case_of_rows("objects", rows[:1])[0])].roi_bounds
-    label_box = tidy(column("box"))
-    if bounds:
-        label_box, _ = Crop.of_roi(bounds, 0, None).from_image(label_box)
+    cases, label_box = table.case_of_rows("objects", rows), tidy(column("box"))
+    bounds = [table.cases[case].roi_bounds for case in cases.tolist()]
+    for case in np.unique(cases).tolist():
+        if roi := table.cases[case].roi_bounds:
+            own = cases == case
+            label_box[own], _ = Crop.of_roi(roi, 0, None).from_image(label_box[own])
     shape, x, z = tidy(column("shape")), column("x"), column("z")
     reference, sizes = column("reference"), shape[:, 1:4]
     values: list[Any] = [
@@ -79,7 +81,7 @@ def entries(table: MatchTable, rows: Array) -> list[Entry]:
     errors = map(Errors, *(quantity(table, name, rows).tolist() for name in _ERRORS))
     distances = map(Distance, z.tolist(), x.tolist())
     listed = (value.tolist() for value in values)
-    return list(map(Entry, gt_ids(table, rows), errors, distances, *listed, [bounds] * len(rows)))
+    return list(map(Entry, gt_ids(table, rows), errors, distances, *listed, bounds))
 
 
 def tidy(values: Array) -> Array:

@@ -71,18 +71,20 @@ def worst_listing(
         ranking = ranking.over(threshold)
     chosen = ranking.top(table, count, per_case)
     rows = ranking.rows[chosen]
-    objects = []
-    for index, (case, frame, class_name) in zip(chosen.tolist(), places(table, rows), strict=True):
-        row = ranking.rows[index : index + 1]
-        values = msgspec.structs.asdict(entries(table, row)[0])
-        if not table.objects("sample")[row[0]]:
-            values = {key: values[key] if key in _OF_LABEL else None for key in values}
-        if name != MISSED:
-            values["error"] = float(ranking.error[index])
-        if pairing and ranking.baseline_error is not None:
-            values["baseline_error"] = float(ranking.baseline_error[index])
-            offset = (float(pairing.old.table.objects(axis)[row[0]]) for axis in ("dx", "dy", "dz"))
-            values["baseline_offset"] = tuple(np.nan_to_num(list(offset)).tolist())
+    extra: dict[str, list[Any]] = (
+        {} if name == MISSED else {"error": ranking.error[chosen].tolist()}
+    )
+    if pairing and ranking.baseline_error is not None:
+        offsets = [pairing.old.table.objects(axis)[rows] for axis in ("dx", "dy", "dz")]
+        extra["baseline_error"] = ranking.baseline_error[chosen].tolist()
+        extra["baseline_offset"] = np.nan_to_num(np.column_stack(offsets)).tolist()
+    objects, is_sample = [], table.objects("sample")[rows]
+    found = zip(entries(table, rows), places(table, rows), strict=True)
+    for index, (entry, (case, frame, class_name)) in enumerate(found):
+        values = {
+            key: value if is_sample[index] or key in _OF_LABEL else None
+            for key, value in msgspec.structs.asdict(entry).items()
+        } | {key: column[index] for key, column in extra.items()}
         objects.append(WorstObject(**values, case=case, frame=frame, class_name=class_name))
     statistics = _statistics(table, ranking, name, where) if with_statistics else {}
     size = (table.settings.image.width, table.settings.image.height)

@@ -63,6 +63,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "mono3d(config): evaluate the model of this config, relative to the test file"
     )
     config.pluginmanager.register(Run(config), "mono3d-run")
+    # pytest would rewrite the asserts of all our modules, which have none to explain. Where it
+    # cannot keep the result, as in most containers, that costs each worker a third of a second.
+    getattr(config.pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("pytest_mono3d")
 
 
 class Run:

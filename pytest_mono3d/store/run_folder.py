@@ -4,13 +4,12 @@ A case's files are `<id>.lock` (held while it is computed), `<id>.part` (an atte
 then `<id>.table` or `<id>.faults`. A `.part` under a free lock is an attempt whose process died.
 """
 
+import fcntl
 import json
 import os
 from collections.abc import Callable
-from contextlib import suppress
 
 import xxhash
-from filelock import FileLock, Timeout
 
 from ..config.settings import Evaluation
 from ..core.table import MatchTable
@@ -35,9 +34,13 @@ class CaseSlots:
         if os.path.exists(f"{stem}.table"):
             return
         with (
-            suppress(Timeout),
-            FileLock(f"{stem}.lock").acquire(blocking=wait, poll_interval=0.002),
+            writing(f"{stem} (TMPDIR moves temporary files)"),
+            open(f"{stem}.lock", "ab", 0) as lock,
         ):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return
             if os.path.exists(f"{stem}.table") or os.path.exists(f"{stem}.faults"):
                 return
             try:
@@ -66,7 +69,6 @@ class CaseSlots:
         return f"{self._folder}/{xxhash.xxh3_128_hexdigest(name.encode())}"
 
     def _record(self, stem: str, error: Mono3DError) -> None:
-        with writing(stem):
-            with open(f"{stem}.part", "w", encoding="ascii") as file:
-                json.dump(error.args, file)
-            os.rename(f"{stem}.part", f"{stem}.faults")
+        with open(f"{stem}.part", "w", encoding="ascii") as file:
+            json.dump(error.args, file)
+        os.rename(f"{stem}.part", f"{stem}.faults")

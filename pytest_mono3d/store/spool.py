@@ -16,10 +16,12 @@ _decode_cases = msgspec.msgpack.Decoder(list[CaseInfo]).decode
 
 
 def spool(table: MatchTable, path: str) -> None:
+    """`path` is new or empty."""
     columns = table.loaded().columns
     with (
         writing(f"{path} (TMPDIR moves temporary files)"),
-        open(path, "wb", buffering=1 << 20) as file,
+        # Not "wb": ext4 sends a truncated file to the disk as soon as it is closed.
+        open(path, "ab", buffering=1 << 17) as file,
     ):
         file.writelines(packed(table.cases, columns))
 
