@@ -81,7 +81,7 @@ def worst_listing(
     objects, is_sample = [], table.objects("sample")[rows]
     found = zip(entries(table, rows), places(table, rows), strict=True)
     for index, (entry, (case, frame, class_name)) in enumerate(found):
-        values = {
+        values: dict[str, Any] = {
             key: value if is_sample[index] or key in _OF_LABEL else None
             for key, value in msgspec.structs.asdict(entry).items()
         } | {key: column[index] for key, column in extra.items()}

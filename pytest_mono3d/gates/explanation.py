@@ -158,7 +158,7 @@ def _lost_details(pairing: Pairing, where: Slice) -> list[str]:
     new, header = pairing.new, ["baseline's samples", "lost", "gained"]
     rows = new.rows(where)
     blame = np.bincount(new.table.case_of_rows("objects", rows[pairing.lost[rows]]))
-    lines = _by_distance(new, ROW_METRICS["n_samples"], where, header, cells)
+    lines = _by_distance(new, ROW_METRICS["n_samples"], where, header, cells, "Lost, by distance")
     lines += _by_case(new, where, blame, header, cells)
     return lines + _objects(new, worsened_objects(pairing, MISSED, where), MISSED, "Lost objects")
 
@@ -224,10 +224,11 @@ def _by_distance(
     where: Slice,
     header: list[str],
     cells: Callable[[Slice], list[str]],
+    title: str = "By distance",
 ) -> list[str]:
     parts = _distance_parts(figures, metric, where)
     rows = [[distance_key(part.distance or "outside"), *cells(part)] for part in parts]
-    return _table("By distance", ["range", *header], rows)
+    return _table(title, ["range", *header], rows)
 
 
 def _where_it_lies(pairing: Pairing, metric: Metric, where: Slice) -> list[str]:
@@ -272,7 +273,8 @@ def _objects(figures: Figures, ranking: Ranking, name: str, title: str) -> list[
     header = ["case", "frame", "class", *columns]
     if name == MISSED:
         return _table("Nearest missed objects (one a case)", header, listed, left=3)
-    errors = {"baseline": ranking.baseline_error, name: ranking.error}
+    own = name if ranking.baseline_error is None else "this model"
+    errors = {"baseline": ranking.baseline_error, own: ranking.error}
     for heading, values in errors.items():
         if values is not None:
             header.append(heading)

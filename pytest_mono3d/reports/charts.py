@@ -76,7 +76,9 @@ class _Chart:
 
     def line(self, points: Sequence[tuple[float, float]], colour: str) -> None:
         path = " ".join(f"{self.x(x):.1f},{self.y(y):.1f}" for x, y in points)
-        self.add("polyline", points=path, stroke=colour, fill="none", stroke_width=2)
+        # Wider, so that a baseline still shows where this model's line lies on it.
+        width = 4 if colour == BASELINE else 2
+        self.add("polyline", points=path, stroke=colour, fill="none", stroke_width=width)
 
     def box(self, x: Range, y: Range, colour: str, hint: str) -> None:
         width, height = self.x(x[1]) - self.x(x[0]), self.y(y[0]) - self.y(y[1])

@@ -37,7 +37,7 @@ def page(
         tally=tally(verdicts),
         gates=gates if verdicts else None,
         failures=[(v.status, *v.message.partition("\n")[::2]) for v in unpassed[:_MAX_MESSAGES]],
-        headline=documents[0].sections[:3] if documents else [],
+        headline=documents[0].sections[: 1 if verdicts else 3] if documents else [],
         compared=bool(views and views.is_comparison),
         charts=_charts(views) if views else {},
         cases=_case_table(views) if views else None,

@@ -14,35 +14,31 @@ def error_name(name: str) -> str:
 
 
 def worst_section(name: str, since_baseline: bool, objects: Sequence[WorstObject]) -> Section:
+    def errors(item: WorstObject) -> dict[str, float]:
+        if item.error is None:
+            return {}
+        if item.baseline_error is None:
+            return {"error": item.error}
+        before, now = item.baseline_error, item.error
+        return {"baseline": before, "this model": now, "change": now - before}
+
     if name == MISSED:
-        title, errors = (
-            "Lost objects, nearest first" if since_baseline else "Missed objects, nearest first",
-            [],
-        )
+        title = f"{'Lost' if since_baseline else 'Missed'} objects, nearest first"
     else:
         title = f"{'Largest increases in' if since_baseline else 'Largest'} {error_name(name)}"
         title += f" ({UNITS[name]})" * bool(UNITS[name])
-        errors = ["baseline_error", "error"] if since_baseline else ["error"]
+    if not objects:
+        return Section(title, ["none"])
     rows = [
         [
-            o.case,
-            o.frame,
-            o.class_name,
-            f"{o.distance.lateral:.1f}",
-            f"{o.distance.longitudinal:.1f}",
-            *(number(getattr(o, key)) for key in errors),
+            *(item.case, item.frame, item.class_name),
+            *(f"{metres:.1f}" for metres in (item.distance.lateral, item.distance.longitudinal)),
+            *map(number, errors(item).values()),
         ]
-        for o in objects
+        for item in objects
     ]
-    header = [
-        "case",
-        "frame",
-        "class",
-        "x (m)",
-        "z (m)",
-        *(key.removesuffix("_error") for key in errors),
-    ]
-    return Section(title, [] if rows else ["none"], [header, *rows] if rows else [], word_columns=3)
+    header = ["case", "frame", "class", "x (m)", "z (m)", *errors(objects[0])]
+    return Section(title, table=[header, *rows], word_columns=3)
 
 
 def statistics_section(listing: WorstListing) -> Section:

@@ -27,7 +27,7 @@ def scene_picture(scene: Scene, image: Array | None, size: tuple[int, int]) -> b
     height = _WIDTH_INCHES * min(aspect, 2) + 2 * _MARGIN_INCHES
     with drawing(_WIDTH_INCHES, height) as figure:
         axes = figure.add_axes((0, _MARGIN_INCHES / height, 1, 1 - 2 * _MARGIN_INCHES / height))
-        width, _ = backdrop(axes, image, size)
+        width, rows = backdrop(axes, image, size)
         for box in scene.boxes:
             colour, is_label = _COLOURS[box.outcome], box.score is None
             projected = box.box3d is not None and scene.camera and box.outcome != "dropped label"
@@ -41,7 +41,7 @@ def scene_picture(scene: Scene, image: Array | None, size: tuple[int, int]) -> b
             if box.outcome not in ("label", "dropped label"):
                 axes.text(
                     max(box.box[0], 0),
-                    box.box[3 if is_label else 1],
+                    np.clip(box.box[3 if is_label else 1], 0.04 * rows, 0.96 * rows),
                     _caption(box),
                     fontsize=7,
                     color="white",
