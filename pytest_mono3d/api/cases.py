@@ -103,7 +103,10 @@ def case_table(
     matching = match_case(labels, detections, crop, settings, classes)
     columns, findings = case_columns(labels, identity, detections, matching, settings, classes)
     for protocol_name in settings.protocols:
-        columns |= protocol(protocol_name).case_columns(labels, detections)
+        try:
+            columns |= protocol(protocol_name).case_columns(labels, detections)
+        except InputError as error:
+            raise InputError(f"case {name!r}, protocol {protocol_name}: {error}") from error
     rows = {key.partition(".")[0]: len(column) for key, column in columns.items()}
     found = dict(Counter(file_findings) + Counter(findings))
     info = CaseInfo(name, identity.digest, len(frames), "/".join(frames), crop.bounds, found, rows)

@@ -61,10 +61,9 @@ def match_case(
     ignored = np.zeros(len(detections), bool)
     if settings.model.small_labels == "ignore":
         small = inside & ~kept
-        on_small, _, _ = overlapping(
-            det_group, det_box, label_group[small], label_box[small], threshold
-        )
-        ignored[on_small] = True
+        sides = det_group, det_box, label_group[small], label_box[small]
+        for on_small, _, _ in overlapping(*sides, threshold):
+            ignored[on_small] = True
         ignored[det] = False
     of_3d_class = np.array([*classes.is_3d, False])[detections.class_index]
     masks = {

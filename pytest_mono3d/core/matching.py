@@ -1,6 +1,6 @@
 """Find overlapping boxes and pair them greedily."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ..boxes import Array
 from .indexing import batches, place_in_run, run_starts, spans, stable_order
 
 _PAIRS_AT_ONCE = 1 << 16
+_PAIRS_IN_A_WAVE = 1 << 21
 
 
 def pairs_in_groups(group_a: Array, group_b: Array) -> Iterator[tuple[Array, Array]]:
@@ -50,16 +51,18 @@ def area(box: Array) -> Array:
 
 def overlapping(
     group_a: Array, box_a: Array, group_b: Array, box_b: Array, threshold: float
-) -> tuple[Array, Array, Array]:
-    """The same-group pairs (a, b, IoU) whose IoU is at least `threshold`, ordered by a then b."""
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Batches of same-group pairs (a, b, IoU) with an IoU of at least `threshold`."""
     area_a, area_b = area(box_a), area(box_b)
-    found = []
     for a, b, shared in intersecting(group_a, box_a, group_b, box_b):
         iou = shared / (area_a[a] + area_b[b] - shared)
         enough = np.flatnonzero(iou >= threshold)
-        found.append((a[enough], b[enough], iou[enough]))
-    a, b, iou = map(np.concatenate, zip(*found, strict=True))
-    return a, b, iou
+        yield a[enough], b[enough], iou[enough]
+
+
+def concatenated(parts: Iterable[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:
+    a, b, values = map(np.concatenate, zip(*parts, strict=True))
+    return a, b, values
 
 
 def greedy(group: Array, priority: Array, chooser: Array, item: Array, liking: Array) -> Array:
@@ -98,6 +101,21 @@ def match(
     threshold: float,
 ) -> tuple[Array, Array, Array]:
     """The matches (detection, label, IoU). A group is one class in one frame."""
-    det, label, iou = overlapping(det_group, det_box, label_group, label_box, threshold)
-    taken = np.flatnonzero(greedy(det_group[det], score[det], det, label, iou))
-    return det[taken], label[taken], iou[taken]
+    free, found = np.ones(len(label_group), bool), []
+    for wave in _waves(det_group, score, label_group):
+        rows = np.flatnonzero(free)
+        sides = det_group[wave], det_box.take(wave, 0), label_group[rows], label_box.take(rows, 0)
+        det, label, iou = concatenated(overlapping(*sides, threshold))
+        taken = np.flatnonzero(greedy(sides[0][det], score[wave[det]], det, label, iou))
+        found.append((wave[det[taken]], rows[label[taken]], iou[taken]))
+        free[found[-1][1]] = False
+    return concatenated(found)
+
+
+def _waves(det_group: Array, score: Array, label_group: Array) -> list[Array]:
+    """All detections at once; or, where their candidate pairs could fill memory, best ones first."""
+    candidates = np.bincount(label_group, minlength=det_group.max(initial=0) + 1)[det_group]
+    if candidates.sum() <= _PAIRS_IN_A_WAVE:
+        return [np.arange(len(score))]
+    order = np.argsort(-score, kind="stable")
+    return [order[run] for run in batches(candidates[order], _PAIRS_IN_A_WAVE)]

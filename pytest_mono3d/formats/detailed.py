@@ -6,6 +6,7 @@ The old scripts wrote the keys up to `distance`. The rest are ours.
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -21,25 +22,27 @@ from .json_objects import broken_json
 
 DETAILED_FILE = "detailed_3d_matches.json"
 
-Point = tuple[float, float, float]
-Box = tuple[float, float, float, float]
+# Bounded, so that no sum or square of them overflows.
+Number = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
+Point = tuple[Number, Number, Number]
+Box = tuple[Number, Number, Number, Number]
 
 
 class Errors(msgspec.Struct, gc=False):
-    lateral: float
-    longitudinal: float
-    heading: float
-    heading_relaxed: float | None = None
-    longitudinal_relative: float | None = None
-    vertical: float | None = None
-    length: float | None = None
-    height: float | None = None
-    width: float | None = None
+    lateral: Number
+    longitudinal: Number
+    heading: Number
+    heading_relaxed: Number | None = None
+    longitudinal_relative: Number | None = None
+    vertical: Number | None = None
+    length: Number | None = None
+    height: Number | None = None
+    width: Number | None = None
 
 
 class Distance(msgspec.Struct, gc=False):
-    longitudinal: float
-    lateral: float
+    longitudinal: Number
+    lateral: Number
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -52,13 +55,13 @@ class Entry(msgspec.Struct, gc=False):
     gt_center_3d: Point | None = None
     det_bbox: Box | None = None
     det_center_3d: Point | None = None
-    iou: float | None = None
+    iou: Number | None = None
     confidence: float | None = None
     gt_box_center_3d: Point | None = None
     gt_size: Point | None = None
     det_size: Point | None = None
-    gt_yaw: float | None = None
-    det_yaw: float | None = None
+    gt_yaw: Number | None = None
+    det_yaw: Number | None = None
     face: str | None = None
     face_fallback: bool | None = None
     was_clipped: bool | None = None

@@ -22,9 +22,12 @@ from .files import Unreadable, checked_utf8
 # Longer than any class name; a stray megabyte of text is not worth comparing to its end.
 _TELLING_BYTES = 1024
 _MAX_FIELDS_PER_FILE = 50 * MAX_OBJECTS_PER_FRAME
+_MAX_LINES = 100_000
 _LARGE_FILE_BYTES = 1 << 20
 _PADDING = 8  # Tokens are compared eight bytes at a time.
 _NEWLINE, _TAB, _SPACE, _COMMA = b"\n\t ,"
+_WIDE_BLANK = re.compile(r"[^\S\x00-\x7f]")
+_LONG_FIELD = re.compile(rb"(?<![^\s,])[^\s,]{%d}" % (_TELLING_BYTES + 1))
 _COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
 _EMPTY_FIELD = re.compile(rb"(?m)(?:^|,)[ \t]*+,[ \t]*+[^\s,]")
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
@@ -213,6 +216,12 @@ def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[byte
 def _cleaned(data: bytes) -> bytes:
     """One file with only blanks between fields and no comments. Line numbers do not move."""
     data = checked_utf8(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip()
+    is_large = len(data) > _LARGE_FILE_BYTES
+    if is_large and (data.count(b"\n") > _MAX_LINES or _LONG_FIELD.search(data)):
+        lines = f"{_MAX_LINES:,} lines or {_TELLING_BYTES:,} bytes in a field"
+        raise Unreadable(0, f"over the limit of {MAX_OBJECTS_PER_FRAME:,} objects, {lines}")
+    if not data.isascii():
+        data = _WIDE_BLANK.sub(" ", data.decode()).encode()
     if b"#" in data:
         data = _COMMENT.sub(b"", data)
     if b"," in data:
@@ -222,6 +231,6 @@ def _cleaned(data: bytes) -> bytes:
             )
         data = data.replace(b",", b" ")
     fields = re.finditer(rb"\S+", data)
-    if len(data) > _LARGE_FILE_BYTES and next(islice(fields, _MAX_FIELDS_PER_FILE, None), None):
+    if is_large and next(islice(fields, _MAX_FIELDS_PER_FILE, None), None):
         raise Unreadable(0, TOO_MANY_OBJECTS)
     return data

@@ -117,7 +117,7 @@ def broken_json(data: bytes, error: Exception) -> Unreadable:
     found = re.search(r" \(byte (\d+)\)", str(error))
     position = int(found[1]) if found else len(data.rstrip())
     if not data.strip():
-        problem = "the file is empty (a frame with no objects is [])"
+        problem = "the file is empty (JSON for no objects is [])"
     elif re.match(rb"-?(NaN|Infinity)", data[position : position + 9]):
         problem = "expected a finite number, got NaN or Infinity"
     else:

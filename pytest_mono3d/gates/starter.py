@@ -18,8 +18,11 @@ from .rules import rule_of
 
 Stated = dict[str, Any]
 
-_ERRORS = ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
-_SIZES = ("vertical_mean", "length_mean", "height_mean", "width_mean")
+_POSITION = ("longitudinal_mean", "lateral_mean")
+_SHAPE = ("heading_mean_relaxed", "vertical_mean", "length_mean", "height_mean", "width_mean")
+# A few flipped cars move the strict heading a long way, so equal models often differ in it.
+_NOISY = (*_POSITION, "heading_mean_strict")
+_SURE: Stated = {"confidence": 0.99, "min_samples": 20}
 
 
 def starter_gates(figures: Figures) -> Iterator[tuple[str, list[Stated]]]:
@@ -46,6 +49,7 @@ def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
 
     classes, cases, spans = {"class": "each"}, {"cases": "each"}, {"distance": "each"}
     ranges = classes | spans
+    few: Stated = {"min_samples": 20, "min_common": 0.3}
     floor = math.floor(90 * (figures.value(METRICS_2D["map_allpoint"], Slice()) or 0)) / 100
     official = [protocol(name).HEADLINE for name in figures.table.settings.protocols]
     return [
@@ -70,35 +74,27 @@ def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
         (
             "3D errors, on the objects that both models found; and few of the baseline's may be lost.",
             [
-                *(gate(name, "5%") for name in _ERRORS[:2]),
-                *(
-                    gate(name, "10%")
-                    for name in (
-                        "longitudinal_p90",
-                        "heading_mean_strict",
-                        "heading_mean_relaxed",
-                        *_SIZES,
-                    )
-                ),
-                *(gate(name, "25%", classes, min_samples=20) for name in _ERRORS),
+                *(gate(name, "5%") for name in _POSITION),
+                *(gate(name, "10%") for name in ("longitudinal_p90", *_SHAPE)),
+                gate("heading_flip_rate", 0.03),
+                *(gate(name, "25%", classes, min_samples=20) for name in (*_POSITION, _SHAPE[0])),
                 {"metric": "lost_fraction", "max": 0.2},
             ],
         ),
         (
-            "Each class and range. These slices are noisy, so a breach fails only if the cases bear it out.",
+            "Noisy figures and small slices: a breach fails only if the cases bear it out.",
             [
-                *(gate(name, "5%", ranges, confidence=0.95, min_samples=20) for name in _ERRORS),
-                gate("recall", 0.03, ranges, confidence=0.95, min_samples=20),
+                gate("heading_mean_strict", "5%", **_SURE),
+                *(gate(name, "5%", ranges, **_SURE) for name in _NOISY),
+                gate("recall", 0.03, ranges, **_SURE),
             ],
         ),
         (
-            "No single clip or range may collapse, even where the cases are too few for an interval.",
+            "No clip, range or class may collapse, even where the cases are too few to be sure.",
             [
-                gate("recall", 0.2, cases, min_samples=50),
-                gate("heading_flip_rate", 0.5, cases, min_samples=50, min_common=0.3),
-                gate("recall", 0.3, spans, min_samples=50),
-                gate("heading_flip_rate", 0.5, spans, min_samples=20, min_common=0.3),
-                gate("longitudinal_relative_mean", 0.08, spans, min_samples=20, min_common=0.3),
+                *(gate("recall", 0.25, each, min_samples=50) for each in (cases, spans)),
+                *(gate("heading_flip_rate", 0.6, each, **few) for each in (cases, spans, classes)),
+                *(gate("longitudinal_relative_mean", 0.08, each, **few) for each in (cases, spans)),
             ],
         ),
         (

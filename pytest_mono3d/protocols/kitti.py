@@ -12,8 +12,9 @@ from ..config.classes import KITTI_CLASSES, KITTI_TYPES
 from ..config.settings import Evaluation
 from ..core.geometry import box_iou
 from ..core.indexing import batches
-from ..core.matching import area, greedy, intersecting, pairs_in_groups, shared_area
+from ..core.matching import area, concatenated, greedy, intersecting, pairs_in_groups, shared_area
 from ..core.table import MatchTable
+from ..errors import InputError
 
 CLASSES = KITTI_CLASSES
 MIN_LABELS = 41
@@ -30,6 +31,7 @@ _MIN_OVERLAP = {"Car": 0.7, "Pedestrian": 0.5, "Cyclist": 0.5}
 _NEIGHBOURS = {"Car": "Van", "Pedestrian": "Person_sitting", "Cyclist": "Cyclist"}
 _NO_ALPHA = -10
 _PAIRS_AT_ONCE = 1 << 18
+_MAX_PAIRS = 1_000_000
 
 METRICS = {
     name: Metric(name, "protocol", "curve", "higher", "%", classes="required", protocol="kitti")
@@ -85,7 +87,7 @@ def _candidates(labels: Labels, detections: Detections, kind: Array) -> tuple[Ar
     taking_part = [KITTI_TYPES.index(name) for name in (*CLASSES, *_NEIGHBOURS.values())]
     rows = np.flatnonzero(np.isin(kind, taking_part))
     truth, guess = _every_box3d(labels), _every_box3d(detections)
-    found = []
+    found, room = [], _MAX_PAIRS
     for a, det in pairs_in_groups(labels.frame[rows], detections.frame):
         label = rows[a]
         shared = shared_area(labels.box[label], detections.box[det])
@@ -94,8 +96,12 @@ def _candidates(labels: Labels, detections: Detections, kind: Array) -> tuple[Ar
         overlap = np.column_stack([in_image, *box_iou(truth[label], guess[det])])
         enough = overlap.max(axis=1, initial=0) > min(_MIN_OVERLAP.values())
         found.append((label[enough], det[enough], overlap[enough]))
-    label, det, overlap = map(np.concatenate, zip(*found, strict=True))
-    return label, det, overlap
+        if (room := room - len(found[-1][0])) < 0:
+            raise InputError(
+                f"over the limit of {_MAX_PAIRS:,} overlapping pairs of a label and a detection in "
+                "a case; apply non-maximum suppression to the results"
+            )
+    return concatenated(found)
 
 
 def _every_box3d(boxes: Boxes) -> Array:

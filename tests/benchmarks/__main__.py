@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from ..real_data import KITTI_MODELS, kitti_config, unpack
+from .intervals import false_alarms
 from .peers import PEERS, convert
 from .timing import Command, median_seconds, mono3d, peak_megabytes, pytest_run, run
 from .workloads import SHAPES, dataset, suite
@@ -180,8 +181,14 @@ def kitti(work, runs):
         )
 
 
+def intervals(work, runs):
+    """Not a time: the share of intervals that hold zero when two models are equally good."""
+    show(false_alarms())
+
+
 SECTIONS = {
-    section.__name__: section for section in (peers, startup, kitti, commands, shapes, scale)
+    section.__name__: section
+    for section in (peers, startup, kitti, commands, shapes, scale, intervals)
 }
 
 if __name__ == "__main__":

@@ -137,6 +137,11 @@ def test_the_old_scripts_files(outputs, mono3d):
     assert "2 pictures" in mono3d("plot", "--input", "w.json").out
 
 
+def test_an_absurd_number_in_detailed_matches_is_an_error(mono3d):
+    write_old("a", {"x": 1e308}, 0.75)
+    assert "1000000000000000" in mono3d("compare", "--model1", "a", "--model2", "a", code=2).err
+
+
 def test_report_writes_beside_its_input(outputs, mono3d):
     mono3d(
         "report",

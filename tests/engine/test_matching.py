@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -42,13 +43,15 @@ def plain_matching(detections, labels, threshold):
     st.lists(st.tuples(groups, boxes, st.integers(0, 3)), min_size=4, max_size=16),
     st.lists(st.tuples(groups, boxes), min_size=4, max_size=16),
     st.sampled_from([0.05, 0.25, 0.5, 1.0]),
+    st.sampled_from([10, 1000]),
 )
-def test_matching_equals_a_plain_loop(detections, labels, threshold):
+def test_matching_equals_a_plain_loop(detections, labels, threshold, pairs_in_a_wave):
     det_group, det_box, score = map(np.array, zip(*detections, strict=True))
     label_group, label_box = map(np.array, zip(*labels, strict=True))
-    det, label, _ = match(
-        det_group, det_box * 1.0, score * 1.0, label_group, label_box * 1.0, threshold
-    )
+    with patch("pytest_mono3d.core.matching._PAIRS_IN_A_WAVE", pairs_in_a_wave):
+        det, label, _ = match(
+            det_group, det_box * 1.0, score * 1.0, label_group, label_box * 1.0, threshold
+        )
     found = dict(zip(det.tolist(), label.tolist(), strict=True))
     assert found == plain_matching(detections, labels, threshold)
 

@@ -130,6 +130,12 @@ def test_the_limit_on_objects_in_a_frame(tmp_path, found):
         one_frame(tmp_path, [LABEL], [found] * 5001)
 
 
+@pytest.mark.parametrize("filler", ["\n", "#\n", "a"])
+def test_the_limit_on_lines_and_fields(tmp_path, filler):
+    with pytest.raises(InputError, match="100,000 lines or 1,024 bytes in a field"):
+        one_frame(tmp_path, [LABEL], [filler * (1 << 21), FOUND])
+
+
 def test_the_limit_on_a_files_size(tmp_path):
     write_frame(tmp_path, [LABEL], [FOUND])
     os.truncate(tmp_path / "det/clip/txt_results/000000.txt", 65 << 20)

@@ -27,6 +27,8 @@ COMMENTS = {"comments": lambda text: "# 注释, too\n" + text + "  # end"}
 EXPONENTS = {"exponents": lambda text: re.sub(NUMBER, lambda n: f"{float(n[0]):.15E}", text)}
 FIELDS = {
     "tabs": lambda text: text.replace(" ", "\t"),
+    "no-break spaces": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
+    "ideographic spaces": lambda text: text.replace(" ", "\N{IDEOGRAPHIC SPACE}"),
     "several spaces": lambda text: text.replace(" ", "   "),
     "commas": lambda text: text.replace(" ", ","),
     "commas and spaces": lambda text: text.replace(" ", ", ").replace("\n", ",\n"),

@@ -82,6 +82,12 @@ def test_the_class_map_moves_our_figures_and_not_the_official_ones(tmp_path):
     assert (result.metric("fn", "Car"), ap(result, "3d")) == (1, 100)
 
 
+def test_the_limit_on_overlapping_pairs(tmp_path, monkeypatch):
+    monkeypatch.setattr("pytest_mono3d.protocols.kitti._MAX_PAIRS", 99)
+    with pytest.raises(InputError, match=r"000000-000000.*limit of 99 overlapping pairs"):
+        kitti(tmp_path, cars(1) * 10, cars(1, 1) * 10)
+
+
 def test_a_row_with_no_score_says_so(tmp_path):
     with pytest.raises(InputError, match=r"000000.txt, line 1: .*has no score"):
         kitti(tmp_path, cars(1), cars(1))
