@@ -181,11 +181,12 @@ class MatchTable:
 
 class _JoinedColumns(LazyColumns):
     def __init__(self, tables: Sequence[MatchTable]) -> None:
-        super().__init__(tables[0].columns, self._put_together)
-        self.tables = tables
+        # Not a method: a reference to `self` would keep the tables until the collector runs.
+        def put_together(name: str) -> Array:
+            return np.concatenate([table.read_once(name) for table in tables])
 
-    def _put_together(self, name: str) -> Array:
-        return np.concatenate([table.read_once(name) for table in self.tables])
+        super().__init__(tables[0].columns, put_together)
+        self.tables = tables
 
 
 def joined(

@@ -1,9 +1,11 @@
 """Any executor gives the serial result; a Dask cluster does so even when it loses a worker."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import socket
+import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -11,8 +13,10 @@ from pathlib import Path
 import pytest
 from distributed import Client, LocalCluster
 
-from pytest_mono3d import InputError, evaluate
+from pytest_mono3d import InputError, evaluate, load_config
 from pytest_mono3d.api.cases import CaseReader
+from pytest_mono3d.core.table import joined
+from pytest_mono3d.formats.layout import find_dataset
 
 from ..user_project import files_under
 
@@ -81,3 +85,16 @@ def test_no_scheduler_at_the_address(clips, mono3d, monkeypatch):
         address = f"tcp://127.0.0.1:{not_listening.getsockname()[1]}"
         outcome = mono3d("eval", "--config", clips / "base.yaml", "--scheduler", address, code=2)
     assert "no Dask scheduler answers" in outcome.err
+
+
+def test_a_tasks_tables_are_freed_without_the_collector(clips):
+    reader = CaseReader((config := load_config(clips / "base.yaml")).evaluation, None)
+    tables = [reader.table(case) for case in find_dataset(config)]
+    first = weakref.ref(tables[0])
+    gc.disable()
+    try:
+        joined(config.evaluation, tables).loaded()
+        del tables
+        assert first() is None
+    finally:
+        gc.enable()
