@@ -3,7 +3,6 @@
 import math
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -15,6 +14,7 @@ from pytest_mono3d.reports.pictures import canvas
 
 from ..handmade import detection, label, write_frame
 from ..real_data import kitti_config
+from ..synthetic.video import write_video
 
 PATHS = ["--gt-path", "gt", "--det-path", "det", "--img-width", 1920]
 GROUND = (90, 60, 120)
@@ -107,13 +107,7 @@ def test_projected_cars_fill_their_labelled_boxes_in_kitti(real_kitti, mono3d):
 
 @pytest.fixture
 def video():
-    """Ten frames, each brighter than the last."""
-    with av.open("clip.mp4", "w") as container:
-        stream = container.add_stream("mpeg4", rate=10, width=64, height=48)
-        for number in range(10):
-            pixels = np.full((48, 64, 3), 20 + 20 * number, np.uint8)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
-        container.mux(stream.encode())
+    write_video("clip.mp4")
     return Path("clip.mp4")
 
 
