@@ -1,17 +1,15 @@
-"""Every command's flags and help. A flag whose `dest` has a dot overrides that key of the config."""
+"""Every command's flags and help."""
 
 import argparse
-from typing import Any
 
 from .. import __version__
+from .flag_groups import config_flags, engine_flags, image_flags, slice_flags
 
 ERRORS = (
     "heading", "heading_relaxed", "lateral", "longitudinal", "longitudinal_relative", "vertical",
     "length", "height", "width", "iou_bev", "iou_3d", "missed",
 )  # fmt: skip
 VIZ_TYPES = ("bev", "image", "angle", "combined")
-
-_FORMATS = ["auto", "txt", "json", "kitti"]
 
 
 def parser() -> argparse.ArgumentParser:
@@ -44,109 +42,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _config_flags(command: argparse.ArgumentParser) -> None:
-    group = command.add_argument_group("config (flags override the file)")
-    group.add_argument("--config", metavar="FILE", help="a YAML config or suite")
-
-    def add(flag: str, key: str, summary: str, **options: Any) -> None:
-        if "choices" in options:
-            options.setdefault("type", str.lower)
-        group.add_argument(flag, dest=key, help=summary, **options)
-
-    add("--det-path", "dataset.det_path", "the folder of results", metavar="DIR")
-    add("--gt-path", "dataset.gt_path", "the folder of labels", metavar="DIR")
-    add(
-        "--path-depth",
-        "dataset.path_depth",
-        "folder levels in a case's name",
-        type=int,
-        choices=[1, 2],
-    )
-    add("--det-format", "dataset.det_format", "the results' format", choices=_FORMATS)
-    add("--gt-format", "dataset.gt_format", "the labels' format", choices=_FORMATS)
-    add(
-        "--det-space",
-        "dataset.det_space",
-        "the detections' pixels",
-        choices=["roi", "input", "image"],
-    )
-    add("--split", "dataset.split", "a list of the cases (KITTI: frames) to use", metavar="FILE")
-    add("--img-width", "image.width", "default 1920", type=int, metavar="PX")
-    add("--img-height", "image.height", "default 1080", type=int, metavar="PX")
-    add(
-        "--roi",
-        "roi_gt.roi_config",
-        "a fixed ROI",
-        type=float,
-        nargs=4,
-        metavar=("X1", "Y1", "X2", "Y2"),
-    )
-    add(
-        "--roi-input-size",
-        "model.input_size",
-        "implies --det-space input",
-        type=int,
-        nargs=2,
-        metavar=("W", "H"),
-    )
-    add("--iou-threshold", "matching.iou_threshold", "default 0.5", type=float, metavar="IOU")
-    add("--conf-threshold", "metrics_2d.conf_threshold", "default 0.5", type=float, metavar="SCORE")
-    methods = ["voc2010", "11point", "coco", "allpoint", "101point"]
-    add("--ap-method", "metrics_2d.ap_method", "default voc2010, which is 11point", choices=methods)
-    tolerances = ["strict", "relaxed", "both"]
-    add("--heading-tolerance", "metrics_3d.heading_tolerance", "which to show", choices=tolerances)
-    group.add_argument(
-        "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti"
-    )
-    only = group.add_mutually_exclusive_group()
-    only.add_argument("--eval-2d-only", action="store_true", help="leave out the 3D figures")
-    only.add_argument("--eval-3d-only", action="store_true", help="leave out the 2D figures")
-
-
-def _engine_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("running").add_argument
-    add(
-        "--num-workers",
-        dest="performance.num_workers",
-        type=int,
-        metavar="N",
-        help="default: all CPUs",
-    )
-    add(
-        "--scheduler", metavar="ADDRESS", help="use a running Dask cluster that sees the same paths"
-    )
-    add(
-        "--cache-dir",
-        default=".mono3d_cache",
-        metavar="DIR",
-        help="for parsed labels (%(default)s)",
-    )
-    add("--no-cache", action="store_true", help="neither read nor write parsed labels")
-
-
-def _slice_flags(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--class", dest="class_name", metavar="NAME", help="only this class")
-    command.add_argument(
-        "--case", action="append", metavar="GLOB", help="only these cases; repeatable"
-    )
-
-
-def _image_flags(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--image-root", metavar="DIR", help="holds <case>/images/<frame>.jpg or .png"
-    )
-    command.add_argument(
-        "--image-pattern", metavar="PATTERN", help="another layout: {case}/cam/{frame}.jpg"
-    )
-
-
 def _model_names(command: argparse.ArgumentParser) -> None:
     for model in ("model1", "model2"):
         command.add_argument(f"--{model}-name", metavar="NAME", help="its name in the output")
     command.add_argument(
         "--max-uncovered", type=float, metavar="SHARE", help="of cases; default 0.2"
     )
-    _engine_flags(command)
+    engine_flags(command)
 
 
 def _eval(command: argparse.ArgumentParser) -> None:
@@ -167,8 +69,8 @@ def _eval(command: argparse.ArgumentParser) -> None:
         help="a JSON file a case",
     )
     add("--save-detailed-matches", action="store_true", help="write detailed_3d_matches.json")
-    _config_flags(command)
-    _engine_flags(command)
+    config_flags(command)
+    engine_flags(command)
 
 
 def _compare(command: argparse.ArgumentParser) -> None:
@@ -242,7 +144,7 @@ def _worst(command: argparse.ArgumentParser) -> None:
     add("--threshold", type=float, help="only errors (with --baseline, increases) over this")
     add("--top-k", type=_positive, default=100, metavar="N", help="default %(default)s")
     add("--per-case", type=_positive, metavar="N", help="at most this many from one case")
-    _slice_flags(command)
+    slice_flags(command)
     for flag in ("distance", "lateral"):
         add(
             f"--{flag}",
@@ -253,8 +155,8 @@ def _worst(command: argparse.ArgumentParser) -> None:
         )
     add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
     add("--stats", action="store_true", help="print statistics, such as flips against other errors")
-    _config_flags(command)
-    _engine_flags(command)
+    config_flags(command)
+    engine_flags(command)
 
 
 def _plot(command: argparse.ArgumentParser) -> None:
@@ -263,13 +165,13 @@ def _plot(command: argparse.ArgumentParser) -> None:
     add("--output", default="plots", metavar="DIR", help="default %(default)s")
     add("--viz-types", nargs="+", choices=VIZ_TYPES, default=["combined"], help="default combined")
     add("--top-k", type=_positive, metavar="N", help="only the first N objects")
-    _image_flags(command)
+    image_flags(command)
 
 
 def _show(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--output", default="shown", metavar="DIR", help="default %(default)s")
-    _slice_flags(command)
+    slice_flags(command)
     add("--frame", action="append", metavar="GLOB", help="only these frames; repeatable")
     add(
         "--limit",
@@ -289,17 +191,17 @@ def _show(command: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="default: with the labels, or KITTI's ../calib",
     )
-    _image_flags(command)
-    _config_flags(command)
+    image_flags(command)
+    config_flags(command)
 
 
 def _check(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--against", metavar="OLD_REPORT.json", help="list the figures that differ from it"
     )
-    _image_flags(command)
-    _config_flags(command)
-    _engine_flags(command)
+    image_flags(command)
+    config_flags(command)
+    engine_flags(command)
 
 
 def _frames(command: argparse.ArgumentParser) -> None:
@@ -322,8 +224,8 @@ def _init(command: argparse.ArgumentParser) -> None:
     add("--output", metavar="FILE", help="the suite to write; default <config's stem>.eval.yaml")
     add("--name", default="release", help="the baseline's name (%(default)s)")
     add("--force", action="store_true", help="replace a suite and a baseline that are there")
-    _config_flags(command)
-    _engine_flags(command)
+    config_flags(command)
+    engine_flags(command)
 
 
 def _schema(command: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from ..api.diagnosis import diagnose
 from ..formats.images import ImageFinder, usual_image_root
 from ..wording import counted
 from .engine import engine
-from .flags import config_of
+from .overrides import config_of
 
 
 def run_check(arguments: Namespace) -> int:

@@ -19,7 +19,7 @@ from ..config.settings import Config
 from ..errors import Mono3DError, needs_extra
 from ..formats.layout import Dataset, find_dataset
 from ..store.atomic import writing
-from .flags import overrides_of
+from .overrides import overrides_of
 
 # Below this, starting a pool takes longer than it saves.
 _FRAMES_WORTH_A_POOL = 2000

@@ -8,7 +8,7 @@ from ..api.output import left_from_earlier, write_evaluation
 from ..store.atomic import staged
 from ..wording import counted, listing, printable
 from .engine import engine
-from .flags import config_of
+from .overrides import config_of
 
 
 def run_eval(arguments: Namespace) -> None:

@@ -21,7 +21,7 @@ from ..gates.starter import starter_gates
 from ..store.atomic import write_whole
 from ..wording import counted, printable
 from .engine import engine
-from .flags import config_of, overrides_of
+from .overrides import config_of, overrides_of
 
 _USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]
 _MIN_MATCHED_SHARE = 0.05

@@ -17,7 +17,7 @@ from ..formats.stored_reports import read_json
 from ..store.atomic import write_whole
 from ..wording import counted, file_name, printable
 from .engine import progress
-from .flags import config_of
+from .overrides import config_of
 
 with needs_extra("plot"):
     from ..reports.pictures.canvas import read_image

@@ -24,7 +24,7 @@ from ..store.atomic import write_whole
 from ..store.tables import MATCHES_FILE
 from ..wording import counted, listing, printable
 from .engine import engine
-from .flags import config_of, overrides_of
+from .overrides import config_of, overrides_of
 
 _PRINTED_WITH_OUTPUT = 20
 

@@ -8,7 +8,7 @@ objects.*            a row per label of a 3D class with 3D values, kept or not, 
                      depends only on the labels. Two models' rows therefore line up one to one.
   LABEL_COLUMNS      what the label alone decides; box is in image pixels
   MODEL_COLUMNS      what figures need of the model; NaN where the label gave no sample
-  SHOWN_COLUMNS      what only listings and pictures need
+  the rest           what only listings and pictures need
 A protocol adds groups of its own.
 """
 
@@ -31,7 +31,6 @@ LABEL_COLUMNS = ("frame", "class_index", "key", "x", "z", "box", "shape")
 OFFSET_COLUMNS = ("dx", "dy", "dz", "heading", "dl", "dh", "dw")
 BOX_IOU_COLUMNS = ("iou_bev", "iou_3d")
 MODEL_COLUMNS = ("kept", "found", "sample", "fallback", "iou", *OFFSET_COLUMNS, *BOX_IOU_COLUMNS)
-SHOWN_COLUMNS = ("clipped", "face", "reference", "det_box", "det_yaw", "score")
 
 #: Errors are rounded to this many decimals, so that a baseline can store them whole in few bytes.
 ERROR_DECIMALS = 9
