@@ -115,6 +115,7 @@ FINDINGS = {
     "relative_errors_left_out": "samples too near for a relative error",
 }
 
+FINDINGS_3D = ("detections_without_3d", "face_fallbacks", "relative_errors_left_out")
 DATASET_SIZES = ("cases", "frames", "labels", "detections")
 
 DATASET_METRICS = _by_name(

@@ -84,12 +84,9 @@ def _layout(config: Config, dataset: Dataset) -> Iterator[Finding]:
     first = dataset[0]
     where = f"labels as {first.labels.format}, results as {first.results.format}"
     yield Finding("ok", "layout", f"{counted(len(dataset), 'case')}; {where}")
-    if (
-        not config.is_kitti
-        and not config.dataset.split
-        and not dataset.findings.get("skipped_cases")
-    ):
-        used = {case.name.partition("/")[0] for case in dataset}
+    if not config.is_kitti and not config.dataset.split:
+        left_out = (key.partition("/")[2] for key in dataset.findings if key.startswith("skipped"))
+        used = {name.partition("/")[0] for name in (*dataset.names, *left_out)}
         if others := [
             name for name in subfolders(config.dataset.gt_path or "") if name not in used
         ]:

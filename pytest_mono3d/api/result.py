@@ -18,7 +18,7 @@ from ..figures.measure import Figures
 from ..figures.report import Report, evaluation_report
 from ..figures.slices import Slice
 from ..gates import explanation
-from ..gates.lookup import CasesArgument, SpanArgument, find
+from ..gates.lookup import CasesArgument, SpanArgument, find, unmatched_cases
 from ..reports.console import evaluation_summary
 from ..store.atomic import staged
 from ..wording import suggestion
@@ -65,8 +65,8 @@ class Result:
         metric, where = find(self.config, name, class_name, distance, lateral, cases)
         if metric.family == "lost":
             raise ConfigError("lost_fraction needs a baseline: ask a comparison for it")
-        if where.cases is not None and not len(self.table.find_cases(where.cases)):
-            raise UndefinedMetricError(f"{metric.name} ({where}): no case has such a name")
+        if problem := unmatched_cases(self.table, where):
+            raise UndefinedMetricError(f"{metric.name} ({where}): {problem}")
         value = self.figures.value(metric, where)
         if value is None:
             reason = explanation.undefined(self.figures, metric, where)

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from ..catalogue import METRICS_2D
 from ..config.settings import Config
 from ..core.camera import Camera
+from ..core.table import is_named
 from ..errors import ConfigError
 from ..figures.scene import CaseScenes, Scene
 from ..formats.calibration import read_kitti_calibration
@@ -97,4 +97,4 @@ class Scenes:
 
 
 def _named(name: str, patterns: Sequence[str] | None) -> bool:
-    return not patterns or any(name == p or fnmatchcase(name, p) for p in patterns)
+    return not patterns or is_named(name, patterns)

@@ -38,7 +38,7 @@ def config_flags(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("config (flags override the file)")
     group.add_argument("--config", metavar="FILE", help="a YAML config or suite")
     for flag, (key, summary, options) in _OVERRIDES.items():
-        any_case = {"type": str.lower} if "choices" in options else {}
+        any_case: dict[str, Any] = {"type": str.lower} if "choices" in options else {}
         group.add_argument(flag, dest=key, help=summary, **any_case | options)
     group.add_argument(
         "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti"

@@ -16,13 +16,13 @@ from ..figures.ranking import MISSED
 from ..figures.slices import Slice
 from ..figures.worst import worst_listing
 from ..formats.detailed import DETAILED_FILE
-from ..gates.lookup import find
+from ..gates.lookup import find, unmatched_cases
 from ..reports.document import section_text
 from ..reports.listings import as_json
 from ..reports.worst import statistics_section, worst_section
 from ..store.atomic import write_whole
 from ..store.tables import MATCHES_FILE
-from ..wording import counted, listing, printable
+from ..wording import counted, printable
 from .engine import engine
 from .overrides import config_of, overrides_of
 
@@ -89,8 +89,8 @@ def _baseline(arguments: Namespace, model: ModelSource) -> ModelSource:
 
 
 def _require_usable(name: str, where: Slice, table: MatchTable) -> None:
-    if where.cases and not len(table.find_cases(where.cases)):
-        raise ConfigError(f"no case is named {listing(where.cases)}")
+    if problem := unmatched_cases(table, where):
+        raise ConfigError(problem)
     if name == MISSED and not table.has_detections:
         raise ConfigError(
             f"detailed matches do not list misses; give the {MATCHES_FILE} or the config"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 
 from ..wording import suggestion
 from .settings import Evaluation
@@ -70,11 +71,18 @@ def classes_of(settings: Evaluation) -> Classes:
         raise ClassProblem("class_names", "two classes have the same name; use classes.map")
     spellings = dict.fromkeys(map(_normal, KITTI_TYPES), LEFT_OUT) if settings.is_kitti else {}
     spellings |= by_name | {str(i): index_of.get(i, LEFT_OUT) for i in names}
+    mapped = {}
     for spelling, target in stated.map.items():
         if target is not None and _normal(target) not in by_name:
             problem = f"{target!r} is not a class; {suggestion(target, names.values())}"
             raise ClassProblem("map", problem)
-        spellings[_normal(spelling)] = LEFT_OUT if target is None else by_name[_normal(target)]
+        mapped[_normal(spelling)] = LEFT_OUT if target is None else by_name[_normal(target)]
+    # Labels hold ids where results hold names, so a class that is mapped by one goes by both.
+    for class_id, name in names.items():
+        for one, other in permutations([str(class_id), _normal(name)]):
+            if one in mapped:
+                spellings[other] = mapped[one]
+    spellings |= mapped
     return Classes(
         tuple(names[i] for i in evaluated), tuple(i in ids_3d for i in evaluated), spellings
     )

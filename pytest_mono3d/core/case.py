@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..boxes import HEIGHT, LENGTH, WHOLE, WIDTH, YAW, Array, Detections, Labels, X, Y, Z, has_area
+from ..catalogue import FINDINGS_3D
 from ..config.classes import LEFT_OUT, Classes
 from ..config.settings import Evaluation
 from .geometry import about_centre, box_iou, face_centres, heading_error
@@ -113,7 +114,7 @@ def case_columns(
         "relative_errors_left_out": int(np.count_nonzero(too_near)),
     }
     if not settings.metrics_3d.enabled:
-        for name in ("face_fallbacks", "relative_errors_left_out", "detections_without_3d"):
+        for name in FINDINGS_3D:
             del findings[name]
     return columns, findings
 

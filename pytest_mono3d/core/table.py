@@ -38,6 +38,10 @@ ERROR_DECIMALS = 9
 _CACHED_BYTES = 96 << 20
 
 
+def is_named(name: str, patterns: Iterable[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
 class CaseInfo(msgspec.Struct, frozen=True):
     name: str
     digest: str
@@ -93,7 +97,7 @@ class MatchTable:
         findings: Mapping[str, int] | None = None,
     ) -> None:
         self.settings, self.cases, self.columns = settings, cases, columns
-        #: Findings that belong to no case.
+        #: Findings that belong to none of these cases; see `Dataset.findings`.
         self.findings = dict(findings or {})
         self._offsets: dict[str, Array] = {}
         self._class_rows: dict[int, Array] = {}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ..config.classes import LEFT_OUT, classes_of
 from ..config.settings import Evaluation
 from ..core.table import MatchTable
@@ -65,6 +67,7 @@ def _differences(old: dict[str, object], new: dict[str, object]) -> list[str]:
 
 def _must_agree(settings: Evaluation) -> dict[str, object]:
     classes = classes_of(settings)
+    unmapped = classes_of(replace(settings, classes=replace(settings.classes, map={})))
     return {
         "image": [settings.image.width, settings.image.height],
         "dataset.missing_detections": settings.dataset.missing_detections.replace("error", "empty"),
@@ -73,9 +76,9 @@ def _must_agree(settings: Evaluation) -> dict[str, object]:
         "classes": list(classes.names),
         "classes.3d_classes": list(classes.names_3d),
         "classes.map": {
-            spelling.lower(): classes.names[index]
-            for spelling in settings.classes.map
-            if (index := classes.index_of(spelling)) is not None and index != LEFT_OUT
+            spelling: None if index == LEFT_OUT else classes.names[index]
+            for spelling, index in sorted(classes.spellings.items())
+            if index != unmapped.spellings.get(spelling, LEFT_OUT)
         },
         "matching.iou_threshold": settings.matching.iou_threshold,
         "metrics_2d.ap_method": settings.metrics_2d.plain_ap_method,

@@ -9,7 +9,7 @@ import numpy as np
 from ..boxes import Array
 from ..catalogue import FINDINGS, Metric
 from ..core.precision_recall import average_precision, precision_envelope
-from ..core.table import MatchTable
+from ..core.table import MatchTable, is_named
 from ..protocols import protocol
 from .rows import count_true, row_figures, row_ratio_by_case
 from .slices import Slice, case_rows, object_rows
@@ -136,8 +136,12 @@ class Figures:
                 return int(self._counts(where)[:, 0].sum())
             case "detections":
                 return sum(case.rows["detections"] for case in cases)
-        caseless = self.table.findings.get(name, 0) if where.cases is None else 0
-        return caseless + sum(case.findings.get(name, 0) for case in cases)
+        total = sum(case.findings.get(name, 0) for case in cases)
+        for key, count in self.table.findings.items():
+            finding, _, left_out = key.partition("/")
+            if finding == name and (where.cases is None or is_named(left_out, where.cases)):
+                total += count
+        return total
 
 
 def _ratio(name: str, labels: Any, tp: Any, fp: Any) -> tuple[Any, Any]:

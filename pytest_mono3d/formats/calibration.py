@@ -11,7 +11,7 @@ from ..core.camera import Camera
 from ..errors import InputError
 from ..wording import listing, printable
 from .files import fault_in, read_text
-from .json_objects import broken_json
+from .json_objects import broken_json, constants_quoted
 
 CALIBRATION_FILE = "camera4.json"
 
@@ -38,7 +38,7 @@ def read_calibration(root: str, case: str) -> Camera:
             f"<roi_gt.calib_root>/<case>/{CALIBRATION_FILE}; the folder holds {listing(sorted(names))}"
         )
     path = os.path.join(folder, found[0])
-    data = read_text(path).encode()
+    data = constants_quoted(read_text(path).encode())
     try:
         return _camera(msgspec.json.decode(data, type=_Camera4, strict=False))
     except msgspec.ValidationError as error:

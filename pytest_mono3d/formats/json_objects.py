@@ -24,6 +24,7 @@ Keys = tuple[tuple[str, Any, bool], ...]
 
 _decode_raw = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
 _decode_any = msgspec.json.Decoder(float_hook=str).decode
+_STRING_OR_CONSTANT = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
 _SHAPE = "expected a list of objects, or a mapping whose values are objects"
 
 
@@ -39,15 +40,19 @@ class Objects(Rows):
         renamed: tuple[tuple[str, str], ...],
     ) -> None:
         self.faults = faults
-        self._files, self._frames = files, frames
-        self._record, self._decode, self._getters = _decoder(keys, renamed)
+        self._files, self._frames = list(files), frames
+        self._record, self._decode, self._attributes = _decoder(keys, renamed)
         per_file = [self._objects_of(file) for file in range(len(files))]
         self._counts = np.fromiter(map(len, per_file), np.intp, len(per_file))
         self._objects = list(chain.from_iterable(per_file))
         self.frame = np.repeat(frames, self._counts)
 
     def column(self, key: str) -> list[Any]:
-        return list(map(self._getters[key], self._objects))
+        first, *nested = self._attributes[key]
+        values = list(map(attrgetter(first), self._objects))
+        for attribute in nested:
+            values = [getattr(value, attribute, None) for value in values]
+        return values
 
     def line_of(self, row: int) -> int:
         return self._located(row)[0]
@@ -68,6 +73,9 @@ class Objects(Rows):
             try:
                 decoded = self._decode(data)
             except (msgspec.DecodeError, RecursionError):
+                if (quoted := constants_quoted(data)) != data:
+                    self._files[file] = quoted
+                    return self._objects_of(file)
                 self._explain(file)
                 return ()
             if len(decoded) > MAX_OBJECTS_PER_FRAME:
@@ -96,7 +104,7 @@ class Objects(Rows):
 
 def raw_objects(data: bytes) -> Iterator[tuple[int, bytes]]:
     """Each object's line and text."""
-    data = checked_utf8(data)
+    data = constants_quoted(checked_utf8(data))
     try:
         decoded = _decode_raw(data)
     except msgspec.ValidationError as error:
@@ -111,6 +119,13 @@ def raw_objects(data: bytes) -> Iterator[tuple[int, bytes]]:
         line += data.count(b"\n", position, start)
         yield line, raw
         position, line = start + len(raw), line + raw.count(b"\n")
+
+
+def constants_quoted(data: bytes) -> bytes:
+    """Python writes NaN and Infinity, which JSON lacks. As text, they are faults only where read."""
+    if b"NaN" not in data and b"Infinity" not in data:
+        return data
+    return _STRING_OR_CONSTANT.sub(lambda found: found[1] or b'"%s"' % found[0], data)
 
 
 def broken_json(data: bytes, error: Exception) -> Unreadable:
@@ -167,7 +182,7 @@ def _worded(error: Exception, raw: bytes) -> str:
 @lru_cache
 def _decoder(
     keys: Keys, renamed: tuple[tuple[str, str], ...]
-) -> tuple[type, Callable[[bytes], Any], dict[str, Callable[[Any], Any]]]:
+) -> tuple[type, Callable[[bytes], Any], dict[str, list[str]]]:
     theirs = dict(renamed)
     paths = {key: theirs.get(key, key).split(".") for key, _, _ in keys}
     attributes: dict[str, list[str]] = {key: [] for key in paths}
@@ -184,10 +199,9 @@ def _decoder(
             if any(required for _, _, required in inside):
                 fields.append((attribute, kind, msgspec.field(name=name)))
             else:
-                absent = kind() if nested else None
-                fields.append((attribute, kind, msgspec.field(default=absent, name=name)))
+                fields.append((attribute, kind | None, msgspec.field(default=None, name=name)))
         return msgspec.defstruct("Record", fields, kw_only=True, frozen=True, gc=False)
 
     record = struct_of(keys, 0)
     decoder: Any = msgspec.json.Decoder(list[record] | dict[str, record], strict=False)  # type: ignore[valid-type]
-    return record, decoder.decode, {k: attrgetter(".".join(a)) for k, a in attributes.items()}
+    return record, decoder.decode, attributes

@@ -45,6 +45,7 @@ class Dataset(Sequence[Case]):
     """The cases in name order, and the findings that belong to none of them."""
 
     cases: tuple[Case, ...]
+    #: Under "<finding>", or "<finding>/<case>" for a case that is left out.
     findings: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -103,7 +104,7 @@ def _find_native(config: Config, gt_path: str, det_path: str) -> Dataset:
         if name not in outside_split
         and (folder := _frame_folder(config, "det", f"{det_path}/{name}"))
     }
-    findings = {"unlabelled_cases": len(results.keys() - labelled.keys())}
+    findings = {f"unlabelled_cases/{name}": 1 for name in results if name not in labelled}
     skip = config.dataset.missing_detections == "skip"
     if skip:
         results = {n: f for n, f in results.items() if has_frames(f.path, ENDINGS[f.format])}
@@ -116,8 +117,9 @@ def _find_native(config: Config, gt_path: str, det_path: str) -> Dataset:
             "Run the model on them, or leave them out with dataset.split or "
             f"dataset.missing_detections: skip.\n{_expected(config, 'det')}"
         )
-    findings["skipped_cases"] = len(absent)
-    findings["missing_frames"] = sum(len(labelled[name].files()) for name in absent)
+    for name in absent:
+        findings[f"skipped_cases/{name}"] = 1
+        findings[f"missing_frames/{name}"] = len(labelled[name].files())
     cases = (Case(n, labelled[n], results[n]) for n in sorted(labelled) if n in results)
     return Dataset(tuple(cases), findings)
 

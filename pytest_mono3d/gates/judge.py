@@ -10,8 +10,9 @@ from ..figures.slices import Slice
 from ..protocols import protocol
 from ..wording import counted
 from . import explanation
+from .lookup import unmatched_cases
 from .rules import Rule
-from .verdict import Status, Verdict
+from .verdict import UPDATING, Status, Verdict
 
 # Limits are inclusive, and 0.8 - 0.7 is a hair over 0.1.
 _ROUNDING = 1e-12
@@ -30,39 +31,51 @@ class Judge:
     skip_baseline: bool = False
     #: Turns a metric, a slice and whether it is a regression into a command that shows more.
     command: Callable[[Metric, Slice, bool], str | None] = lambda *_: None
-    _live: dict[Rule, Sequence[Slice]] = field(default_factory=dict)
+    _live: dict[tuple[Rule, bool], Sequence[Slice]] = field(default_factory=dict)
 
     def verdict(self, rule: Rule, where: Slice) -> Verdict:
         blank = Verdict("passed", rule.metric.name, str(where), rule.limits)
-        bounded = rule.has_bounds and rule.metric.family != "lost"
-        if self.skip_baseline and not bounded:
-            return replace(blank, status="skipped", message="the baseline is being updated")
-        if shortage := self._shortage(rule, where):
-            if rule.expands and self._live_slices(rule):
-                return replace(blank, status="skipped", message=shortage)
-            everywhere = ", and so has every other slice of this gate" * rule.expands
-            return _failed(blank, f"{shortage}{everywhere}")
-        verdicts = [self._bounds(rule, where, blank)] if rule.has_bounds else []
-        if rule.is_regression and not self.skip_baseline:
-            verdicts.insert(0, self._regression(rule, where, blank))
+        if problem := unmatched_cases(self.figures.table, where):
+            return _failed(blank, problem)
+        # Each limit stands alone: a case that the baseline lacks is still held to min and max.
+        limits = [(self._regression, True)] * rule.is_regression
+        limits += [(self._bounds, rule.metric.family == "lost")] * rule.has_bounds
+        verdicts = [
+            self._unless_unable(rule, where, blank, compared) or hold(rule, where, blank)
+            for hold, compared in limits
+        ]
         return min(verdicts, key=lambda verdict: verdict.rank)
 
-    def _shortage(self, rule: Rule, where: Slice) -> str | None:
+    def _unless_unable(
+        self, rule: Rule, where: Slice, blank: Verdict, compared: bool
+    ) -> Verdict | None:
+        if compared and self.skip_baseline:
+            return replace(blank, status="skipped", message=UPDATING)
+        if not (shortage := self._shortage(rule, where, compared)):
+            return None
+        if rule.expands and self._live_slices(rule, compared):
+            return replace(blank, status="skipped", message=shortage)
+        return _failed(
+            blank, shortage + ", and so has every other slice of this gate" * rule.expands
+        )
+
+    def _shortage(self, rule: Rule, where: Slice, compared: bool) -> str | None:
         metric, needed = rule.metric, rule.gate.min_samples
-        compared = rule.needs_baseline and not self.skip_baseline
         if compared and (metric.on_common_matches or metric.family == "lost"):
             found = counted(count := self.pairing().old.n_samples(where), "baseline sample")
         else:
             figures = self.pairing().new if compared else self.figures
             found = counted(count := figures.n_labels(metric, where), "label")
+            found += " in cases that the baseline covers" * compared
         return (
             f"the slice has {found}, fewer than min_samples ({needed})" if count < needed else None
         )
 
-    def _live_slices(self, rule: Rule) -> Sequence[Slice]:
-        if rule not in self._live:
-            self._live[rule] = [s for s in rule.slices if not self._shortage(rule, s)]
-        return self._live[rule]
+    def _live_slices(self, rule: Rule, compared: bool = True) -> Sequence[Slice]:
+        if (rule, compared) not in self._live:
+            live = [where for where in rule.slices if not self._shortage(rule, where, compared)]
+            self._live[rule, compared] = live
+        return self._live[rule, compared]
 
     def _bounds(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         metric, gate = rule.metric, rule.gate

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..catalogue import (
     BOX_IOU_METRICS,
     DATASET_METRICS,
+    FINDINGS_3D,
     LOST_FRACTION,
     METRICS_2D,
     ROW_METRICS,
@@ -13,6 +14,7 @@ from ..catalogue import (
 )
 from ..config.classes import classes_of
 from ..config.settings import Evaluation
+from ..core.table import MatchTable
 from ..errors import ConfigError
 from ..figures.slices import Slice, Span
 from ..protocols import protocol, protocol_names
@@ -88,6 +90,8 @@ def find(
     lateral: SpanArgument,
     cases: CasesArgument,
 ) -> tuple[Metric, Slice]:
+    if cases is not None and not len(cases):
+        raise ConfigError("cases lists nothing")
     metric = find_metric(name, distance is not None or lateral is not None, settings)
     return metric, Slice(
         find_class(metric, class_name, settings),
@@ -97,10 +101,19 @@ def find(
     )
 
 
+def unmatched_cases(table: MatchTable, where: Slice) -> str | None:
+    """A mistyped name among right ones would otherwise leave its case out in silence."""
+    for pattern in where.cases or ():
+        if not len(table.find_cases([pattern])):
+            hint = suggestion(pattern, table.case_index)
+            return f"no case matches {pattern!r}, so that part of the slice has 0 labels; {hint}"
+    return None
+
+
 def _unmet_need(metric: Metric, settings: Evaluation) -> str | None:
     if metric.family == "2d" and not settings.metrics_2d.enabled:
         return "metrics_2d.enabled: true"
-    if metric.takes_ranges and not settings.metrics_3d.enabled:
+    if (metric.takes_ranges or metric.name in FINDINGS_3D) and not settings.metrics_3d.enabled:
         return "metrics_3d.enabled: true"
     if metric.name in BOX_IOU_METRICS and not settings.metrics_3d.box_iou:
         return "metrics_3d.box_iou: true"

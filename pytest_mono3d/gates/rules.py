@@ -36,10 +36,6 @@ class Rule:
         return self.gate.max_regression is not None
 
     @property
-    def needs_baseline(self) -> bool:
-        return self.is_regression or self.metric.family == "lost"
-
-    @property
     def min_common(self) -> float:
         return MIN_COMMON if self.gate.min_common is None else self.gate.min_common
 
@@ -78,8 +74,6 @@ def rule_of(gate: Gate, settings: Evaluation, case_names: Sequence[str]) -> Rule
     laterals = _each(
         gate.lateral, ranges.lateral_distance_ranges, "metrics_3d.lateral_distance_ranges is empty"
     )
-    if gate.cases == ():
-        raise ConfigError("cases lists nothing")
     cases = None if gate.cases == "each" else gate.cases
     slices = [
         find(settings, gate.metric, class_name, distance, lateral, cases)[1]

@@ -5,6 +5,7 @@ from typing import Literal
 
 Status = Literal["failed", "inconclusive", "passed", "skipped"]
 
+UPDATING = "the baseline is being updated"
 _WORST_FIRST = ("failed", "inconclusive", "passed", "skipped")
 
 

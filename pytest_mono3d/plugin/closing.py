@@ -38,6 +38,8 @@ class SuiteRecord:
     snapshots: set[str] = field(default_factory=set)
     ran: bool = False
     skipped: bool = False
+    #: Whether any item took the cases together, which runs the checks that no single case can.
+    whole: bool = False
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -57,6 +59,7 @@ class Closing:
             suite.verdicts_by_item[report.nodeid] = [Verdict(**v) for v in sent["verdicts"]]
             suite.snapshots.update(sent["snapshots"])
             suite.ran |= sent["ran"]
+            suite.whole |= sent["whole"]
             suite.skipped |= not sent["ran"]
         self._suites = [suites[key] for key in sorted(suites)]
 
@@ -73,6 +76,9 @@ class Closing:
             session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
         ):
             return
+        for suite in ran:
+            if not suite.whole and self._passed_unfiltered():
+                self._check_as_a_whole(suite)
         try:
             if options.output_dir:
                 from .reporting import write_reports
@@ -114,6 +120,17 @@ class Closing:
         if self._session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             self._session.exitstatus = code
 
+    def _passed_unfiltered(self) -> bool:
+        config = self._run.config
+        filtered = any(getattr(config.option, name, None) for name in _FILTERS)
+        return not (filtered or self._session.exitstatus or any("::" in a for a in config.args))
+
+    def _check_as_a_whole(self, suite: SuiteRecord) -> None:
+        try:
+            self._run.worker.suite(suite.config).result()
+        except Mono3DError as error:
+            self._fail(f"{printable(suite.file.name)}: {error}", pytest.ExitCode.TESTS_FAILED)
+
     def _notes(self) -> Iterator[str]:
         yield from sorted(
             {note for report in self._run.records for note in vars(report)["mono3d"]["notes"]}
@@ -122,11 +139,7 @@ class Closing:
             yield f"stale snapshot, which no test uses (delete it if so meant): {printable(path)}"
 
     def _stale_snapshots(self) -> Iterator[str]:
-        options, config = self._options, self._run.config
-        filtered = any(getattr(config.option, name, None) for name in _FILTERS)
-        whole_run = not (
-            filtered or self._session.exitstatus or any("::" in a for a in config.args)
-        )
+        options, whole_run = self._options, self._passed_unfiltered()
         partly_run = {suite.file for suite in self._suites if suite.skipped}
         finished = {
             options.snapshot_folder(s.file) for s in self._suites if s.file not in partly_run

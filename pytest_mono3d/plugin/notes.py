@@ -10,7 +10,7 @@ from ..catalogue import Metric
 from ..errors import GateFailure, Mono3DError
 from ..figures.slices import Slice
 from ..gates import explanation
-from ..gates.verdict import Verdict
+from ..gates.verdict import UPDATING, Verdict
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -48,6 +48,17 @@ class Notes:
                     self.breach = reading, sense, float(limit)
 
 
+class WaivedComparison:
+    """Stands in while the baseline is replaced, so that a test's other assertions still count."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if not name.startswith("assert_"):
+            pytest.skip(UPDATING)
+        return lambda *_, **__: []
+
+
 _NOTES = pytest.StashKey[Notes]()
 
 
@@ -77,6 +88,9 @@ def annotate(
         report.outcome = "skipped"
         report.wasxfail = "inconclusive: " + "; ".join(v.message.partition("\n")[0] for v in unsure)
 
+    elif report.passed and notes.waived:
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {UPDATING}")
     if report.passed:
         verdicts += [
             Verdict(
@@ -98,6 +112,7 @@ def annotate(
         "suite": str(item.path),
         "config": suite.config.source,
         "ran": not report.skipped or bool(verdicts) or notes.waived,
+        "whole": suite.result.value_if_made() is not None,
         "verdicts": [asdict(verdict) for verdict in verdicts],
         "notes": suite.notes(item.path),
         "snapshots": notes.snapshots.paths() if notes.snapshots else [],

@@ -105,7 +105,7 @@ class Suite:
         self.model = shared(config)
         labels = {k: v for k, v in options.overrides.items() if k == "dataset.gt_path"}
         self.live = Once(lambda: (old := live_baseline(config, labels)) and shared(old))
-        self.result = Once(lambda: Result(config, self.model.result().figures))
+        self.result = Once(self._result)
         self.comparison = Once(self._compared)
         self.judge = Once(self._judge)
 
@@ -147,6 +147,13 @@ class Suite:
                 "its gates are run only where it is an *.eval.yaml suite, not by Python tests"
             )
         return [f"{os.path.basename(self.config.source or '')}: {note}" for note in notes]
+
+    def _result(self) -> Result:
+        """Fails as the case items would, so that deselecting them changes no verdict."""
+        figures = self.model.result().figures
+        if live := self.live():
+            live.result()
+        return Result(self.config, figures)
 
     def _baseline(self) -> Model:
         if live := self.live():

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..catalogue import METRICS_2D, ROW_METRICS
 from ..core.table import MatchTable
 from ..errors import InputError, Mono3DError
+from ..figures.measure import Figures
 from ..figures.pairing import Pairing
 from ..figures.slices import Slice
 from ..store.archive import NewerFormatError
@@ -64,7 +65,7 @@ def _old_baseline(path: Path) -> MatchTable | None:
 
 def _refuse_lacking_cases(path: Path, old: MatchTable | None, new: MatchTable) -> None:
     """Half a dataset must not quietly become the standard."""
-    if skipped := new.findings.get("skipped_cases"):
+    if skipped := Figures(new).findings["skipped_cases"]:
         raise Mono3DError(
             f"{path} was not written: {skipped} labelled cases have no results. "
             "Run the model on them, or leave them out with dataset.split"

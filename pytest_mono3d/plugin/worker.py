@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ from ..store.atomic import writing
 from ..wording import listing
 from .closing import USAGE_ERROR_FILE
 from .items import DATASET_ITEM, Step
-from .notes import annotate, notes_of
+from .notes import WaivedComparison, annotate, notes_of
 from .options import Options
 from .suite import SharedEvaluation, Suite, evaluation_key
 
@@ -62,7 +62,7 @@ class Worker:
         if suite.is_updating:
             suite.result()
             notes_of(item).waived = True
-            pytest.skip("the baseline is being updated")
+            return cast(Comparison, WaivedComparison())
         return suite.comparison().observed_by(notes_of(item).verdicts.append, suite.judge())
 
     def snapshot_for(self, item: pytest.Item, base: "SnapshotAssertion") -> "SnapshotAssertion":

@@ -99,6 +99,7 @@ def test_labels_that_one_roi_drops_are_not_lost(tmp_path):
         {"matching": {"iou_threshold": 0.7}},
         {"metrics_3d": {"face_fallback": "geometry"}},
         {"classes": {"2d_classes": []}},
+        {"classes": {"map": {"pedestrian": None}}},
         {"dataset": {"missing_detections": "skip"}},
     ],
     ids=str,

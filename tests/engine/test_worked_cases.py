@@ -216,3 +216,14 @@ def test_classes_are_renamed_and_left_out(tmp_path):
     result = one_frame(tmp_path, labels, found, classes=classes)
     assert list(result.report["2d_evaluation"]["per_class"]) == ["vehicle"]
     assert [result.metric(name) for name in ("tp", "fp", "fn")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize("key", ["rider", 3])
+def test_a_class_is_mapped_by_its_id_and_its_name_alike(tmp_path, key):
+    classes = {"map": {key: "pedestrian"}}
+    result = one_frame(tmp_path, [label(kind=3)], [detection(kind="rider")], classes=classes)
+    assert (result.metric("tp", "pedestrian"), result.metric("fn"), result.metric("fp")) == (
+        1,
+        0,
+        0,
+    )

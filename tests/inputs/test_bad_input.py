@@ -69,7 +69,10 @@ def test_other_encodings(tmp_path, encoding):
     ("found", "message"),
     [
         (b'[\n{"type": 0,\n', "line 2: broken JSON"),
-        (json.dumps([JSON_FOUND | {"score": float("nan")}]).encode(), "NaN"),
+        (
+            json.dumps([JSON_FOUND | {"score": float("nan")}]).encode(),
+            "score: expected a finite number",
+        ),
         ([JSON_FOUND | {"score": "nan"}], "score: expected a finite number"),
         ([JSON_FOUND, JSON_FOUND | {"type": "car"}], "line 22: type: unknown class 'car'"),
         ([JSON_FOUND | {"box2d": [1, 2, 3]}], "box2d"),
@@ -98,6 +101,15 @@ def test_json_keys_with_other_names_are_an_error_until_mapped(tmp_path):
         evaluated(tmp_path, dataset={"json_keys": keys})
     result = evaluated(tmp_path, dataset={"json_keys": keys | {"xyzlhwyaw": "pose"}})
     assert result.metric("longitudinal_mean") == 1
+
+
+def test_a_nested_key_whose_parent_is_null_is_absent(tmp_path):
+    found = [
+        without(JSON_FOUND, "xyzlhwyaw", pose=p) for p in ({"box": JSON_FOUND["xyzlhwyaw"]}, None)
+    ]
+    keys = {"json_keys": {"xyzlhwyaw": "pose.box"}}
+    result = one_frame(tmp_path, [JSON_LABEL], found, dataset=keys)
+    assert (result.metric("n_samples"), result.metric("detections_without_3d")) == (1, 1)
 
 
 def test_a_face_under_another_name_is_not_a_silent_fallback(tmp_path):
@@ -149,7 +161,7 @@ def test_the_limit_on_a_files_size(tmp_path):
         (None, "no calibration.*holds labels"),
         ('{"focal_v": 1450, "cv": 540}', "pitch"),
         ('{"focal_v": 1450,\n"cv": 540,\n"pitch": "level"}', "line 3: calibration key pitch"),
-        ('{"focal_v": NaN, "cv": 540, "pitch": 0}', "finite"),
+        ('{"focal_v": NaN, "cv": 540, "pitch": 0}', "focal_v"),
         ("", "empty"),
     ],
 )
@@ -218,3 +230,4 @@ def test_unpaired_frames_and_cases_are_counted(two_cases):
     shutil.rmtree(two_cases / "det/b")
     skipping = evaluated(two_cases, dataset={"missing_detections": "skip"})
     assert [skipping.metric(name) for name in names] == [3, 1, 1, 2, 1, 0]
+    assert [skipping.metric("missing_frames", cases=glob) for glob in ("a", "[ab]")] == [1, 3]

@@ -52,6 +52,12 @@ def loaded(text, name="c.yaml"):
         ("a: !!python/name:os.getcwd ''", "not valid YAML"),
         ("# 中文".encode("gbk"), "not UTF-8"),
         ("gates: [{metric: mAp_, min: 1}]", "did you mean 'map'"),
+        ("gates: [{metric: heading_mean, max: 1}]", "did you mean 'heading_mean_strict'"),
+        ("gates: [{metric: map, cases: [], min: 1}]", "cases lists nothing"),
+        (
+            "metrics_3d: {enabled: false}\ngates: [{metric: face_fallbacks, max: 0}]",
+            "enabled: true",
+        ),
         ("gates: [{metric: map}]", "no limit"),
         ("gates: [{metric: map, min: }]", "has no value"),
         ("gates: [{metric: map, mim: 1}]", "did you mean 'min'"),

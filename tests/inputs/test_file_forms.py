@@ -44,6 +44,7 @@ JSON_FORMS = (
     | EXPONENTS
     | NUMBERS_AS_STRINGS
     | {"other keys": lambda text: text.replace("{", '{"说明": {"a": [null]}, ')}
+    | {"NaN in other keys": lambda text: text.replace("{", '{"v": [NaN, -Infinity, "\\"NaN"], ')}
 )
 
 

@@ -56,6 +56,30 @@ def test_an_update_skips_regression_gates_and_shows_old_against_new(stored):
     stored.run("--mono3d-det-path=deep")
 
 
+def test_an_update_waives_a_tests_comparison_and_not_its_other_assertions(stored):
+    source = """
+        def test_both(mono3d_comparison, mono3d_result):
+            mono3d_comparison.assert_no_regression("longitudinal_mean")
+            assert mono3d_result.metric("longitudinal_mean") <= 1.5
+
+        def test_change(mono3d_comparison):
+            assert mono3d_comparison.metric("recall").diff > 1
+    """
+    stored.python_suite(source, "suite.eval.yaml")
+    options = ["test_suite.py", UPDATE, "-rs"]
+    stored.run(*options, "--mono3d-det-path=twin", "-n2").assert_outcomes(passed=10, skipped=2)
+    stored.run(*options, "--mono3d-det-path=deep", code=1).assert_outcomes(
+        passed=10, skipped=1, failed=1
+    )
+
+
+def test_a_new_case_is_held_to_the_bounds_of_a_regression_gate(project):
+    project.stored_suite("metric: recall, cases: each, min: 0.6, max_regression: 0.01")
+    for source, side in (("gt", "gt"), ("blind", "base")):
+        shutil.copytree(f"{source}/clip_00000", f"{side}/added")
+    assert "recall (all classes, cases added) is 0." in project.run(code=1).text
+
+
 def test_equal_content_is_left_untouched(stored):
     before = stored.baseline.stat()
     assert "baseline unchanged" in stored.run(UPDATE).text

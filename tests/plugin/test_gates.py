@@ -70,6 +70,7 @@ def test_limits_are_inclusive(project):
     [
         ("metric: lateral_mean, distance: [500, 600], max: 9", "the slice has 0 labels"),
         ("metric: fp, cases: 'nowhere*', max: 9", "the slice has 0 labels"),
+        ("metric: recall, cases: [clip_00001, clop_00002], min: 0", "did you mean 'clip_00002'"),
         ("metric: recall, min: 0, min_samples: 99999", "fewer than min_samples (99999)"),
         ("metric: recall, cases: each, min: 0, min_samples: 99999", "so has every other slice"),
         ("metric: map, max_regression: 1", "baseline: not set"),
@@ -118,6 +119,13 @@ def test_a_missing_dataset_is_one_failing_item(project):
     result.assert_outcomes(failed=1)
     assert "gt_path: no such folder" in result.text
     project.run("-k", "gate", code=1)
+
+
+def test_a_suite_of_case_items_alone_gets_the_checks_of_the_whole(project):
+    project.suite()
+    project.run()
+    project.suite(dataset={"det_space": "input"})
+    assert "Set dataset.det_space: roi" in project.run("-n2", code=1).text
 
 
 def test_figures_reach_junit_xml(project):

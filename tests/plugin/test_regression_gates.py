@@ -43,6 +43,12 @@ def test_a_fault_in_the_baselines_files_fails_its_case(project):
     project.run(code=1).stdout.fnmatch_lines(["FAILED*case[[]clip_00002]*", "FAILED*gate*"])
 
 
+def test_a_broken_live_baseline_fails_even_if_no_gate_reads_it(project):
+    project.suite("metric: recall, min: 0", baseline={"det_path": "twin"})
+    (project.path / "twin/clip_00002/txt_results/000000.txt").write_text("broken")
+    project.run("-kgate", code=1)
+
+
 def test_lost_objects_fail_both_kinds_of_gate(project):
     gates = (f"{DEPTH[:-2]}500%", "metric: lost_fraction, max: 0.3")
     project.suite(*gates, extends="blind.yaml", baseline={"det_path": "base"})
