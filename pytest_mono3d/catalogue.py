@@ -26,6 +26,11 @@ class Metric:
         return self.family in ("2d", "row") and self.statistic in ("mean", "rate")
 
     @property
+    def is_share(self) -> bool:
+        in_0_to_1 = self.statistic in ("rate", "curve") or self.quantity.startswith("iou_")
+        return in_0_to_1 and not self.unit
+
+    @property
     def takes_ranges(self) -> bool:
         return self.family in ("row", "lost")
 

@@ -10,7 +10,7 @@ from ..boxes import Array
 from ..catalogue import Metric
 from ..core.statistics import interval, jackknife_error
 from ..core.table import LABEL_COLUMNS, LazyColumns, MatchTable
-from ..errors import InputError
+from ..errors import ConfigError, InputError
 from .comparability import coverage, setting_notes
 from .measure import Figures
 from .slices import Slice
@@ -36,6 +36,10 @@ class Change:
         return None if self.diff is None else self.find_error()
 
     def interval(self, level: float = 0.95) -> tuple[float, float] | None:
+        if not 0 < level < 1:
+            raise ConfigError(
+                f"an interval's level lies between 0 and 1, such as 0.95; got {level}"
+            )
         return (
             None if self.diff is None or not self.error else interval(self.diff, self.error, level)
         )

@@ -1,7 +1,7 @@
 """Turn the names in a gate or a `metric()` call into a metric and a slice, or say what is wrong."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..catalogue import (
     BOX_IOU_METRICS,
@@ -66,6 +66,8 @@ def find_class(metric: Metric, name: str | None, settings: Evaluation) -> str | 
     for choice in choices:
         if choice.lower() == str(name).lower():
             return choice
+    if name == "each":
+        raise ConfigError("'each' is for gates and assertions; ask for one class at a time")
     if metric.takes_ranges and name in classes_of(settings).names:
         raise ConfigError(f"{name!r} is not in classes.3d_classes, so it has no {metric.name}")
     raise ConfigError(f"unknown class {name!r}; {suggestion(name, choices)}")
@@ -74,11 +76,12 @@ def find_class(metric: Metric, name: str | None, settings: Evaluation) -> str | 
 def find_span(key: str, span: SpanArgument) -> Span | None:
     if span is None:
         return None
-    if isinstance(span, str):
-        if span == "outside":
-            return "outside"
-    elif len(span) == 2 and -math.inf <= span[0] < span[1]:
-        return float(span[0]), float(span[1])
+    if isinstance(span, str) and span == "outside":
+        return "outside"
+    with suppress(TypeError, ValueError):
+        low, high = map(float, span)
+        if low < high and not isinstance(span, str):
+            return low, high
     raise ConfigError(f"{key} must be [min, max] with min < max, or 'outside'; got {span!r}")
 
 

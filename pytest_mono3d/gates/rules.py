@@ -125,6 +125,12 @@ def _check_limits(gate: Gate, metric: Metric) -> None:
         raise ConfigError(f"min {gate.min:g} is over max {gate.max:g}")
     if isinstance(regression, str) and not _PERCENTAGE.fullmatch(regression):
         raise ConfigError(f"max_regression must be a number or such as 5%, got {regression!r}")
+    for key, limit in (("max", gate.max), ("max_regression", regression)):
+        if metric.is_share and isinstance(limit, int | float) and limit > 1:
+            raise ConfigError(
+                f"{metric.name} lies between 0 and 1, so {key}: {limit:g} could never fail; "
+                f"did you mean {limit / 100:g}?"
+            )
     if regression is not None and (metric.better == "neither" or metric.family == "lost"):
         raise ConfigError(f"{metric.name} cannot regress: limit it with min or max")
     if gate.confidence is not None and not metric.has_interval:

@@ -103,7 +103,9 @@ class Run:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self.is_controller and (self.records or os.path.isdir(self.folder)):
+        option = self.config.option
+        asked = option.mono3d_det_path or option.mono3d_update_baseline
+        if self.is_controller and (asked or self.records or os.path.isdir(self.folder)):
             from .closing import Closing
 
             self._closing = Closing(self, session)

@@ -65,35 +65,39 @@ class Closing:
 
     def finish(self) -> None:
         session, options = self._session, self._options
-        usage_error = Path(self._run.folder, USAGE_ERROR_FILE)
-        if usage_error.exists():
-            self._fail(usage_error.read_text(encoding="utf-8"), pytest.ExitCode.USAGE_ERROR)
+        ran = [suite for suite in self._suites if suite.ran]
+        if session.config.option.collectonly:
             return
+        if (usage_error := Path(self._run.folder, USAGE_ERROR_FILE)).exists():
+            self._fail(usage_error.read_text(encoding="utf-8"), pytest.ExitCode.USAGE_ERROR)
         if self._run.internal_error:
             self._fail("an internal error may have lost results", pytest.ExitCode.INTERNAL_ERROR)
-        ran = [suite for suite in self._suites if suite.ran]
-        if not ran or (
-            session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed
-        ):
-            return
+        if not ran and not session.exitstatus and (options.det_path or options.update_baseline):
+            self._fail("no suite ran, so no model was judged", pytest.ExitCode.USAGE_ERROR)
+        if session.exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed:
+            ran = []
         for suite in ran:
             if not suite.whole and self._passed_unfiltered():
                 self._check_as_a_whole(suite)
         try:
-            if options.output_dir:
-                from .reporting import write_reports
-
-                passed = session.exitstatus == pytest.ExitCode.OK
-                self._lines += write_reports(self._run.worker, ran, options, passed)
-            if options.update_baseline and (session.exitstatus or session.testsfailed):
-                self._lines.append("no baseline was written, because the run did not pass")
-            elif options.update_baseline:
-                from .updating import update_baselines
-
-                suites = [self._run.worker.suite(record.config) for record in ran]
-                self._lines += update_baselines(suites, options.keep_baselines)
+            self._write(ran)
         except Mono3DError as error:
             self._fail(str(error), pytest.ExitCode.TESTS_FAILED)
+
+    def _write(self, ran: list[SuiteRecord]) -> None:
+        options, failed = self._options, bool(self._session.exitstatus or self._session.testsfailed)
+        # Even if nothing ran: an earlier run's summary must not go on saying "passed".
+        if options.output_dir and (ran or failed):
+            from .reporting import write_reports
+
+            self._lines += write_reports(self._run.worker, ran, options, not failed)
+        if options.update_baseline and failed:
+            self._lines.append("no baseline was written, because the run did not pass")
+        elif options.update_baseline:
+            from .updating import update_baselines
+
+            suites = [self._run.worker.suite(record.config) for record in ran]
+            self._lines += update_baselines(suites, options)
 
     def summarise(self, terminal: pytest.TerminalReporter) -> None:
         for suite in self._suites:
@@ -139,7 +143,8 @@ class Closing:
             yield f"stale snapshot, which no test uses (delete it if so meant): {printable(path)}"
 
     def _stale_snapshots(self) -> Iterator[str]:
-        options, whole_run = self._options, self._passed_unfiltered()
+        options = self._options
+        whole_run = self._passed_unfiltered() and not (options.overrides or options.update_baseline)
         partly_run = {suite.file for suite in self._suites if suite.skipped}
         finished = {
             options.snapshot_folder(s.file) for s in self._suites if s.file not in partly_run

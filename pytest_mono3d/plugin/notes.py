@@ -10,7 +10,7 @@ from ..catalogue import Metric
 from ..errors import GateFailure, Mono3DError
 from ..figures.slices import Slice
 from ..gates import explanation
-from ..gates.verdict import UPDATING, Verdict
+from ..gates.verdict import Verdict
 from .suite import Suite
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class Notes:
     snapshots: "Snapshots | None" = None
     #: The operator and the limit of a failed comparison of a reading.
     breach: tuple[Reading, str, float] | None = None
-    #: Skipped only because the baseline is being updated.
-    waived: bool = False
+    #: Why a part of the test was not held. If the rest passes, it counts as skipped.
+    waived: str = ""
 
     def read(self, result: Result, metric: Metric, where: Slice, value: float) -> None:
         self.readings.append(Reading(result, metric, where, value))
@@ -46,17 +46,6 @@ class Notes:
             for mine, sense, limit in ((left, op, right), (right, flipped, left)):
                 if mine is reading.value and sense[0] in "<>" and isinstance(limit, int | float):
                     self.breach = reading, sense, float(limit)
-
-
-class WaivedComparison:
-    """Stands in while the baseline is replaced, so that a test's other assertions still count."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        if not name.startswith("assert_"):
-            pytest.skip(UPDATING)
-        return lambda *_, **__: []
 
 
 _NOTES = pytest.StashKey[Notes]()
@@ -88,9 +77,6 @@ def annotate(
         report.outcome = "skipped"
         report.wasxfail = "inconclusive: " + "; ".join(v.message.partition("\n")[0] for v in unsure)
 
-    elif report.passed and notes.waived:
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {UPDATING}")
     if report.passed:
         verdicts += [
             Verdict(
@@ -104,6 +90,9 @@ def annotate(
             for r in notes.readings
             if not isinstance(r.result, CaseResult)
         ]
+    if report.passed and notes.waived:
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {notes.waived}")
     if report.failed and not any(v.status == "failed" for v in verdicts):
         verdicts.append(Verdict("failed", item.name, "-", "-", report.longreprtext))
     item.user_properties += _properties(notes)
@@ -111,7 +100,7 @@ def annotate(
     record = {
         "suite": str(item.path),
         "config": suite.config.source,
-        "ran": not report.skipped or bool(verdicts) or notes.waived,
+        "ran": not report.skipped or bool(verdicts) or bool(notes.waived),
         "whole": suite.result.value_if_made() is not None,
         "verdicts": [asdict(verdict) for verdict in verdicts],
         "notes": suite.notes(item.path),

@@ -170,7 +170,8 @@ class Suite:
         if not path.exists():
             raise InputError(
                 f"no baseline at {path}. Record one from the released model's results with "
-                "`pytest --mono3d-update-baseline`"
+                "`pytest --mono3d-update-baseline`. If you have one, pytest took the wrong folder for "
+                "its rootdir: put an empty pytest.ini beside baselines/"
             )
         return Model(path.parent.name, read_table(path))
 

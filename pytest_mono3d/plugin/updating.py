@@ -4,33 +4,32 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..api.loading import load_config
 from ..catalogue import METRICS_2D, ROW_METRICS
 from ..core.table import MatchTable
-from ..errors import InputError, Mono3DError
+from ..errors import ConfigError, InputError, Mono3DError
 from ..figures.measure import Figures
 from ..figures.pairing import Pairing
 from ..figures.slices import Slice
-from ..store.archive import NewerFormatError
+from ..store.archive import Archive, NewerFormatError
 from ..store.atomic import staged
 from ..store.baselines import PackedBaseline
 from ..store.tables import read_table
 from ..wording import aligned, listing, printable
+from .options import Options
 from .suite import Suite
 
 _SHOWN_2D = ("map_allpoint", "precision", "recall")
 _SHOWN_3D = ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
 
 
-def update_baselines(suites: Sequence[Suite], keep: bool) -> list[str]:
+def update_baselines(suites: Sequence[Suite], options: Options) -> list[str]:
     """Every file is checked and written before any is renamed into place."""
     by_path: dict[Path, Suite] = {}
     for suite in suites:
         path = suite.stored_baseline
         if path and by_path.setdefault(path, suite).model is not suite.model:
-            raise Mono3DError(
-                f"{by_path[path].config.source} and {suite.config.source} would both write {path}. "
-                "Give them different baseline names or file names, or update from one of them"
-            )
+            raise _shared_file(by_path[path].config.source, suite, path)
     if not by_path:
         raise Mono3DError(
             "no suite in this run has a stored baseline; add `baseline: {name: release}`"
@@ -41,16 +40,36 @@ def update_baselines(suites: Sequence[Suite], keep: bool) -> list[str]:
             table, name = suite.result().table, printable(os.path.relpath(path))
             old = _old_baseline(path)
             _refuse_lacking_cases(path, old, table)
-            packed = PackedBaseline(table)
+            packed = PackedBaseline(table, os.path.relpath(suite.config.source or "", options.root))
             if old and packed.equals_file(path):
                 lines.append(f"baseline unchanged: {name}")
                 continue
-            if keep and path.exists():
+            if options.keep_baselines and path.exists():
                 raise Mono3DError(f"{name} holds another model; choose another name, or delete it")
+            if old:
+                _refuse_another_suites_file(path, suite, options.root)
             with staging.open(path) as file:
                 packed.write(file)
             lines += [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]
     return lines
+
+
+def _shared_file(other: object, suite: Suite, path: Path) -> Mono3DError:
+    return Mono3DError(
+        f"{other} and {suite.config.source} would both write {path}, for different models. "
+        "Give them different baseline names or file names, or update from the first"
+    )
+
+
+def _refuse_another_suites_file(path: Path, suite: Suite, root: Path) -> None:
+    """Configs of one name in two folders share a file, though only one may be in this run."""
+    try:
+        owner = load_config(root / Archive(path).header.source)
+        own = load_config(suite.config.source or {})
+    except ConfigError:
+        return  # It has moved since.
+    if owner.baseline == own.baseline and owner.evaluation != own.evaluation:
+        raise _shared_file(owner.source, suite, path)
 
 
 def _old_baseline(path: Path) -> MatchTable | None:
@@ -94,4 +113,6 @@ def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
                 metric.show(change.diff, "+"),
             )
             rows.append([metric.name, str(where), *values])
-    return [f"  {line}" for line in (*aligned(rows, left=(0, 1)), *pairing.caveats)]
+    found = pairing.overlap(Slice())
+    basis = f"3D errors are on {found.common:,} common matches ({found.lost:,} lost, {found.gained:,} gained)"
+    return [f"  {line}" for line in (*aligned(rows, left=(0, 1)), basis, *pairing.caveats)]

@@ -13,13 +13,15 @@ from ..api.loading import load_config
 from ..api.result import CaseResult, Result
 from ..config.settings import Config, SnapshotSettings
 from ..errors import ConfigError, Mono3DError
+from ..gates.verdict import UPDATING
 from ..store.atomic import writing
 from ..wording import listing
 from .closing import USAGE_ERROR_FILE
 from .items import DATASET_ITEM, Step
-from .notes import WaivedComparison, annotate, notes_of
+from .notes import annotate, notes_of
 from .options import Options
 from .suite import SharedEvaluation, Suite, evaluation_key
+from .waivers import OTHER_INPUTS, WaivedComparison, WaivedSnapshot
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
@@ -61,7 +63,7 @@ class Worker:
         suite = self.suite_of(item)
         if suite.is_updating:
             suite.result()
-            notes_of(item).waived = True
+            notes_of(item).waived = UPDATING
             return cast(Comparison, WaivedComparison())
         return suite.comparison().observed_by(notes_of(item).verdicts.append, suite.judge())
 
@@ -69,7 +71,8 @@ class Worker:
         from .snapshot import Snapshots
 
         if self._options.overrides:
-            pytest.skip("a snapshot pins the suite's own inputs, and a path option replaces them")
+            notes_of(item).waived = OTHER_INPUTS
+            return cast("SnapshotAssertion", WaivedSnapshot())
         stated = self.suite_of(item).config.snapshot
         settings = stated if isinstance(stated, SnapshotSettings) else SnapshotSettings()
         snapshots = notes_of(item).snapshots = Snapshots(base, settings.tolerance)

@@ -38,6 +38,8 @@ class Header(_Version):
     findings: dict[str, int]
     #: Every array's name, so that a damaged directory cannot hide one.
     arrays: list[str]
+    #: For a baseline: the config that it was recorded from, relative to pytest's rootdir.
+    source: str = ""
 
 
 def write_archive(

@@ -45,7 +45,7 @@ def portable(settings: Evaluation) -> Evaluation:
 
 
 class PackedBaseline:
-    def __init__(self, table: MatchTable) -> None:
+    def __init__(self, table: MatchTable, source: str) -> None:
         self._arrays: dict[str, Array] = {}
         for name in table.columns:
             group, _, column = name.partition(".")
@@ -59,12 +59,14 @@ class PackedBaseline:
                 self._arrays[name] = table.columns[name]
         cases = [replace(case, frames="") for case in table.cases]
         settings, names = portable(table.settings), list(self._arrays)
-        self._header = Header(FORMAT_VERSION, BASELINE, settings, cases, table.findings, names)
+        self._header = Header(
+            FORMAT_VERSION, BASELINE, settings, cases, table.findings, names, source
+        )
 
     def equals_file(self, path: Path) -> bool:
         try:
             archive = Archive(path)
-            return archive.header == self._header and all(
+            return replace(archive.header, source=self._header.source) == self._header and all(
                 np.array_equal(archive.read(name), array) for name, array in self._arrays.items()
             )
         except InputError:

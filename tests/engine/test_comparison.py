@@ -161,3 +161,19 @@ def test_too_few_common_matches_breach_an_error_gate(tmp_path):
     comparison.assert_no_regression("longitudinal_mean", min_common=0.6)
     with pytest.raises(GateFailure, match="0 gained"):
         comparison.assert_lost_fraction(max=0.39)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda c: c.metric("lateral_mean", distance=30),
+        lambda c: c.metric("lateral_mean", distance=(30, None)),
+        lambda c: c.metric("lateral_mean", distance="19"),
+        lambda c: c.metric("recall", "each"),
+        lambda c: c.metric("lateral_mean").interval(95),
+    ],
+)
+def test_a_wrong_argument_is_a_config_error(tmp_path, mistake):
+    write_errors(tmp_path, "clip", [1], [1])
+    with pytest.raises(ConfigError):
+        mistake(compared(tmp_path))

@@ -58,6 +58,8 @@ def loaded(text, name="c.yaml"):
             "metrics_3d: {enabled: false}\ngates: [{metric: face_fallbacks, max: 0}]",
             "enabled: true",
         ),
+        ("gates: [{metric: recall, max_regression: 5}]", "could never fail; did you mean 0.05"),
+        ("gates: [{metric: lost_fraction, max: 15}]", "could never fail"),
         ("gates: [{metric: map}]", "no limit"),
         ("gates: [{metric: map, min: }]", "has no value"),
         ("gates: [{metric: map, mim: 1}]", "did you mean 'min'"),

@@ -151,4 +151,7 @@ def test_a_baseline_holds_no_pickle_and_no_path(stored):
 def test_two_models_cannot_share_one_baseline_file(stored):
     (stored.path / "sub").mkdir()
     stored.suite(DEPTH, name="sub/suite", extends="../twin.yaml", baseline={"name": "release"})
-    assert "would both write" in stored.run(UPDATE, code=1).text
+    for selected in (".", "sub"):
+        assert "would both write" in stored.run(selected, UPDATE, code=1).text
+    (stored.path / "suite.eval.yaml").unlink()
+    assert "baseline written" in stored.run(UPDATE).text

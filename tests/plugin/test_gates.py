@@ -155,6 +155,19 @@ def test_an_empty_path_option_is_not_the_suites_own_model(project):
     assert "--mono3d-det-path: the path is empty" in project.run("--mono3d-det-path=", code=4).text
 
 
+@pytest.mark.parametrize("options", [[], ["-n2"]], ids=str)
+def test_a_run_that_was_given_a_model_and_judged_none_is_not_green(project, options):
+    project.pytester.makepyfile("def test_other(): assert 1 + 1 == 2")
+    assert "no suite ran" in project.run(*options, "--mono3d-det-path=deep", code=4).text
+
+
+def test_an_earlier_summary_does_not_outlive_a_run_that_cannot_start(project):
+    for gate, code, word in ((HOLDS, 0, "passed"), ("metric: recal, min: 0", 2, "FAILED")):
+        project.suite(gate)
+        project.run("--mono3d-output-dir=out", code=code)
+        assert (project.path / "out/summary.md").read_text().startswith(f"# mono3d: {word}")
+
+
 def test_another_labels_path(project):
     project.suite("metric: cases, max: 9")
     shutil.copytree("gt", "fewer", ignore=shutil.ignore_patterns("clip_00009"))

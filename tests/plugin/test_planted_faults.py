@@ -149,4 +149,4 @@ def test_missing_files_fail_a_gate(pytester, initialised, pattern):
         path.unlink()
     result = gated(pytester, initialised, results)
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["missing_frames*worse than the baseline*"])
+    result.stdout.fnmatch_lines(["missing_frames*over the max of 0*"])

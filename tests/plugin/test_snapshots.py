@@ -72,6 +72,16 @@ def test_under_a_path_option_it_is_skipped_and_never_updated(pinned):
     assert pinned.snapshot.read_bytes() == before
 
 
+def test_a_skipped_snapshot_does_not_take_the_tests_limits_with_it(project):
+    project.python_suite("""
+        def test_release(mono3d_result, mono3d_snapshot):
+            assert mono3d_result.report == mono3d_snapshot(name="whole")
+            assert mono3d_result.metric("longitudinal_mean") <= 1.5
+    """)
+    project.run("--mono3d-det-path=twin").assert_outcomes(passed=10, skipped=1)
+    project.run("--mono3d-det-path=deep", code=1)
+
+
 @pytest.mark.parametrize(
     ("gate", "options", "code"),
     [
