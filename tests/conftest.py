@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 for module in pkgutil.walk_packages(pytest_mono3d.__path__, "pytest_mono3d."):
     importlib.import_module(module.name)
 
+INHERITED = ("PYTEST_XDIST", "PYTEST_ADDOPTS", "CI", "BUILD_NUMBER", "NO_COLOR", "FORCE_COLOR")
 MODELS = {
     "base": Detector(),
     "twin": Detector(),
@@ -33,9 +34,9 @@ MODELS = {
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
-    """Runs leave their cache and output here, and do not take themselves for xdist workers."""
+    """Runs leave their cache and output here, and take nothing from the run that they are in."""
     monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
+    for name in [name for name in os.environ if name.startswith(INHERITED)]:
         monkeypatch.delenv(name)
 
 
