@@ -73,7 +73,8 @@ class LazyColumns(Columns):
         column = self.load(name) if column is None else column
         # Replaced, never changed, so that threads need no lock.
         others = [item for item in self._recent.items() if item[0] != name]
-        while sum(kept.nbytes for _, kept in others) > _CACHED_BYTES:
+        # The largest is on top of the budget, or a long column would be read again for every class.
+        while sum(sorted(kept.nbytes for _, kept in others)[:-1]) > _CACHED_BYTES:
             del others[0]
         self._recent = dict([*others, (name, column)])
         return column

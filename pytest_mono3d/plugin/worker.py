@@ -1,5 +1,6 @@
 """The hooks and fixtures of a process that collects and runs suites."""
 
+import gc
 import os
 from collections.abc import Generator
 from pathlib import Path
@@ -34,6 +35,8 @@ class Worker:
         self._suites: dict[str, Suite] = {}
         self._evaluations: dict[str, SharedEvaluation] = {}
         self._running: pytest.Item | None = None
+        if hasattr(config, "workerinput"):
+            gc.freeze()  # What is imported lasts as long as an xdist worker, which pytest collects hard.
         with writing(run_folder):
             os.makedirs(run_folder, mode=0o700, exist_ok=True)
 

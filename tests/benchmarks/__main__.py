@@ -10,7 +10,7 @@ from ..real_data import KITTI_MODELS, kitti_config, unpack
 from .intervals import false_alarms
 from .peers import PEERS, convert
 from .timing import Command, median_seconds, mono3d, peak_megabytes, pytest_run, run
-from .workloads import SHAPES, dataset, suite
+from .workloads import SHAPES, dataset, suite, tenfold
 
 PEER_SCRIPT = Path(__file__).with_name("peers.py")
 #: The C++ devkit needs Boost and is not built here. These are its times on a 2-core machine.
@@ -125,7 +125,7 @@ def commands(work, runs):
 
 def shapes(work, runs):
     """Seconds on other shapes: eval, eval on JSON, pytest serial and -n2 with 50 gates, Evaluator."""
-    for shape in list(SHAPES)[:-1]:
+    for shape in SHAPES:
         root, in_json = dataset(work, shape), dataset(work, shape, "json")
         gates = suite(root, 25 if shape.startswith("tiny") else 50)
         run(pytest_run(gates, "--snapshot-update"), root)
@@ -143,10 +143,10 @@ def shapes(work, runs):
 
 
 def scale(work, runs):
-    """Ten times the frames. Needs 15 GB of disk, and as much memory for the page cache."""
+    """Ten times the frames. Needs 8 GB of disk."""
     figures = []
-    for shape in ("fleet", "ten times the fleet"):
-        root = dataset(work, shape)
+    fleet = dataset(work, "fleet")
+    for shape, root in {"fleet": fleet, "ten times the fleet": tenfold(fleet)}.items():
         seconds = median_seconds({"eval": evaluation()}, root, runs)["eval"]
         figures.append((seconds, peak_megabytes(evaluation(), root)))
         show({f"{shape} (s)": figures[-1][0], f"{shape} (MB)": figures[-1][1]})

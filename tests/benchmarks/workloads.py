@@ -15,7 +15,6 @@ SHAPES = {
     "10,000 cases of 10 frames": (10_000, 10, 19, 3.5),
     "300 detections a frame, 10,000 frames": (50, 200, 19, 285),
     "tiny: 4 cases of 5 frames": (4, 5, 19, 3.5),
-    "ten times the fleet": (5000, 200, 19, 3.5),
 }
 
 _RANGES = ([0, 20], [20, 30], [30, 60], [0, 50], None)
@@ -44,6 +43,18 @@ def dataset(work, shape, form="txt"):
             form=form,
         )
         (root / "pytest.ini").write_text("[pytest]\n")
+    return root
+
+
+def tenfold(fleet):
+    """Ten links to each case: two million files of their own would not stay in the page cache."""
+    root = fleet.with_name("tenfold")
+    shutil.rmtree(root, ignore_errors=True)
+    for side in ("gt", "base"):
+        (root / side).mkdir(parents=True)
+        for case, copy in itertools.product((fleet / side).iterdir(), range(10)):
+            (root / side / f"{case.name}-{copy}").symlink_to(case)
+    shutil.copy(fleet / "base.yaml", root)
     return root
 
 
