@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import msgspec
 
-from ..catalogue import Metric
 from ..config.layer import Layer
 from ..config.settings import BaselineSettings, Gate
 from ..errors import ConfigError, GateFailure, UndefinedMetricError
@@ -17,10 +16,9 @@ from ..figures.comparison_report import comparison_report, with_2d_from_reports
 from ..figures.measure import Figures
 from ..figures.pairing import Change, Pairing
 from ..figures.report import Report
-from ..figures.slices import Slice
 from ..gates import explanation
 from ..gates.judge import Judge
-from ..gates.lookup import CasesArgument, SpanArgument, find, unmatched_cases
+from ..gates.lookup import CasesArgument, SpanArgument, find_in
 from ..gates.rules import rule_of
 from ..gates.verdict import Verdict
 from ..reports.console import comparison_summary
@@ -103,7 +101,9 @@ class Comparison:
         cases: CasesArgument = None,
     ) -> Change:
         """Both models' values, with `.model1`, `.model2`, `.diff`, `.percent` and `.interval()`."""
-        metric, where = self._find(name, class_name, distance, lateral, cases)
+        metric, where = find_in(
+            self._judge.figures.table, name, class_name, distance, lateral, cases
+        )
         if metric.family == "lost":
             raise ConfigError("lost_fraction is one figure for both models: call lost_fraction()")
         change = self.pairing.change(metric, where)
@@ -121,7 +121,9 @@ class Comparison:
         cases: CasesArgument = None,
     ) -> float:
         """The share of the baseline's samples that this model lost."""
-        _, where = self._find("lost_fraction", class_name, distance, lateral, cases)
+        _, where = find_in(
+            self._judge.figures.table, "lost_fraction", class_name, distance, lateral, cases
+        )
         value = self.pairing.lost_fraction(where)
         if value is None:
             raise UndefinedMetricError(f"lost_fraction ({where}): the baseline has no sample here")
@@ -188,13 +190,6 @@ class Comparison:
         observed = copy(self)
         observed._observer, observed._judge = observer, judge
         return observed
-
-    def _find(self, *names: Any) -> tuple[Metric, Slice]:
-        table = self._judge.figures.table
-        metric, where = find(table.settings, *names)
-        if problem := unmatched_cases(table, where):
-            raise UndefinedMetricError(f"{metric.name} ({where}): {problem}")
-        return metric, where
 
     def _hold(self, name: str, class_name: str | None, **keys: object) -> list[Verdict]:
         stated = {"metric": name, "class": class_name} | keys

@@ -18,7 +18,7 @@ from ..figures.measure import Figures
 from ..figures.report import Report, evaluation_report
 from ..figures.slices import Slice
 from ..gates import explanation
-from ..gates.lookup import CasesArgument, SpanArgument, find, unmatched_cases
+from ..gates.lookup import CasesArgument, SpanArgument, find_in
 from ..reports.console import evaluation_summary
 from ..store.atomic import staged
 from ..wording import suggestion
@@ -62,11 +62,9 @@ class Result:
 
         `distance` and `lateral` are (min, max) in metres; `cases` is a name, a glob or a list.
         """
-        metric, where = find(self.config, name, class_name, distance, lateral, cases)
+        metric, where = find_in(self.table, name, class_name, distance, lateral, cases)
         if metric.family == "lost":
             raise ConfigError("lost_fraction needs a baseline: ask a comparison for it")
-        if problem := unmatched_cases(self.table, where):
-            raise UndefinedMetricError(f"{metric.name} ({where}): {problem}")
         value = self.figures.value(metric, where)
         if value is None:
             reason = explanation.undefined(self.figures, metric, where)

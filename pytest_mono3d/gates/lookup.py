@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from ..catalogue import (
     BOX_IOU_METRICS,
@@ -15,7 +16,7 @@ from ..catalogue import (
 from ..config.classes import classes_of
 from ..config.settings import Evaluation
 from ..core.table import MatchTable
-from ..errors import ConfigError
+from ..errors import ConfigError, UndefinedMetricError
 from ..figures.slices import Slice, Span
 from ..protocols import protocol, protocol_names
 from ..wording import suggestion
@@ -102,6 +103,14 @@ def find(
         find_span("lateral", lateral),
         None if cases is None else (cases,) if isinstance(cases, str) else tuple(cases),
     )
+
+
+def find_in(table: MatchTable, *names: Any) -> tuple[Metric, Slice]:
+    """`find` with the table's settings, for a figure that is wanted now: its cases must exist."""
+    metric, where = find(table.settings, *names)
+    if problem := unmatched_cases(table, where):
+        raise UndefinedMetricError(f"{metric.name} ({where}): {problem}")
+    return metric, where
 
 
 def unmatched_cases(table: MatchTable, where: Slice) -> str | None:

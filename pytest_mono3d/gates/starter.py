@@ -22,6 +22,7 @@ _POSITION = ("longitudinal_mean", "lateral_mean")
 _SHAPE = ("heading_mean_relaxed", "vertical_mean", "length_mean", "height_mean", "width_mean")
 # A few flipped cars move the strict heading a long way, so equal models often differ in it.
 _NOISY = (*_POSITION, "heading_mean_strict")
+_STEADY = (*_POSITION, "heading_mean_relaxed")
 _SURE: Stated = {"confidence": 0.99, "min_samples": 20}
 
 
@@ -77,7 +78,7 @@ def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
                 *(gate(name, "5%") for name in _POSITION),
                 *(gate(name, "10%") for name in ("longitudinal_p90", *_SHAPE)),
                 gate("heading_flip_rate", 0.03),
-                *(gate(name, "25%", classes, min_samples=20) for name in (*_POSITION, _SHAPE[0])),
+                *(gate(name, "25%", classes, min_samples=20) for name in _STEADY),
                 {"metric": "lost_fraction", "max": 0.2},
             ],
         ),
