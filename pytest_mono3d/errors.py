@@ -29,6 +29,17 @@ class InputError(Mono3DError):
         return "\n  ".join([f"{heading} in the input:", *self.faults])
 
 
+class NotStoredError(Mono3DError):
+    """A figure needs a column that a stored table or baseline does not hold."""
+
+    def __str__(self) -> str:
+        return (
+            f"the stored file does not hold what this figure needs ({self.args[0]}). It was written "
+            "by an earlier release or with other protocols. Evaluate that model again; for a "
+            "baseline, run `pytest --mono3d-update-baseline` on the released model's results"
+        )
+
+
 class UndefinedMetricError(Mono3DError):
     """A figure was asked for on a slice where it has no value."""
 

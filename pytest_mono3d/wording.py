@@ -47,6 +47,15 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     return f"expected one of: {listing(by_lower.values(), most=16)}"
 
 
+def type_problem(error: Exception) -> tuple[str, str]:
+    """A msgspec validation error in plain words, and the dotted key that it is about."""
+    problem, _, key = str(error).replace("`", "").partition(" - at $")
+    problem = re.sub(r"float [<>]= -?1\.79\d*e\+308", "a finite number", problem)
+    for theirs, ours in (("float", "a number"), ("array", "list"), ("object", "mapping")):
+        problem = re.sub(rf"\b{theirs}\b", ours, problem)
+    return problem[:1].lower() + problem[1:], key.removeprefix(".")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

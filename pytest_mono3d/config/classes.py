@@ -1,13 +1,16 @@
-"""The classes of one evaluation, and what a class id or name in a file stands for."""
+"""The classes of one evaluation, and what a class id or name in a file stands for.
 
+A *type* is what a file calls a box, before `classes.map`. A *class* is what is evaluated.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import permutations
 
 from ..wording import suggestion
-from .settings import Evaluation
+from .settings import AS_IN_2D, ClassSettings, Metrics2DSettings, Settings
 
-#: The class index of a box that is read, checked and then takes no part.
+#: The class index of a box that is read, checked, counted and then takes no part.
 LEFT_OUT = -1
 MAX_CLASSES = 1000
 
@@ -16,8 +19,6 @@ DEFAULT_NAMES = (
     "guideboard", "plate", "wheel", "tl_border", "tl_wick", "tl_num", "tricycle",
 )  # fmt: skip
 _DEFAULT_3D_IDS = range(4)
-KITTI_CLASSES = ("Car", "Pedestrian", "Cyclist")
-KITTI_TYPES = (*KITTI_CLASSES, "Van", "Truck", "Person_sitting", "Tram", "Misc", "DontCare")
 
 
 class ClassProblem(ValueError):
@@ -26,19 +27,29 @@ class ClassProblem(ValueError):
 
 @dataclass(frozen=True)
 class Classes:
-    """The evaluated classes in id order. Arrays refer to a class by its index here."""
+    """The evaluated classes in id order. Arrays refer to a class or a type by its index here."""
 
     names: tuple[str, ...]
     is_3d: tuple[bool, ...]
-    #: Every known id and lower-case name, to a class index or LEFT_OUT.
+    #: Every known type: the class names, then those that are left out or only mapped.
+    types: tuple[str, ...]
+    #: For each type, the name that `classes.map` gives it, or else its own.
+    mapped: tuple[str, ...]
+    #: For each type, its class index or LEFT_OUT.
+    class_of_type: tuple[int, ...]
+    #: Every known id and lower-case name, to a type's index.
     spellings: dict[str, int]
+    #: The types whose labels are ignore regions.
+    regions: tuple[int, ...]
+    #: Pairs of a class and a type of label on which that class's detections are not counted.
+    lookalikes: tuple[tuple[int, int], ...]
 
     @property
     def names_3d(self) -> tuple[str, ...]:
         return tuple(name for name, solid in zip(self.names, self.is_3d, strict=True) if solid)
 
-    def index_of(self, spelling: object) -> int | None:
-        """The class that an id or a name in a file stands for; None if it is unknown."""
+    def type_of(self, spelling: object) -> int | None:
+        """The type that an id or a name in a file stands for; None if it is unknown."""
         return self.spellings.get(_normal(spelling))
 
     def unknown(self, spelling: object) -> str:
@@ -48,60 +59,109 @@ class Classes:
             hint = suggestion(spelling, self.names)
         return f"unknown class {spelling!r:.60}; {hint} (classes.map renames or leaves out a class)"
 
+    def thresholds(
+        self, stated: float | Mapping[str, float] | str | None, settings: Settings
+    ) -> list[float]:
+        """A score threshold for each class, and last (so at LEFT_OUT) one for all other boxes."""
+        if stated == AS_IN_2D:
+            return self.thresholds(settings.metrics_2d.conf_threshold, settings)
+        if not isinstance(stated, Mapping):
+            return [float("-inf" if stated is None else stated)] * (len(self.names) + 1)
+        scores = {_normal(name): score for name, score in stated.items()}
+        choices = [*self.names, "default"]
+        for name in stated:
+            if _normal(name) not in map(_normal, choices):
+                raise ClassProblem("", f"{name!r} is not a class; {suggestion(name, choices)}")
+        default = scores.get("default", Metrics2DSettings().conf_threshold)
+        assert not isinstance(default, dict)
+        return [*(scores.get(_normal(name), default) for name in self.names), default]
 
-def classes_of(settings: Evaluation) -> Classes:
+
+def classes_of(settings: Settings) -> Classes:
     stated = settings.classes
-    names = _names_by_id(settings)
-    ids_3d = _ids(stated.classes_3d, names, "3d_classes")
-    ids_2d = _ids(stated.classes_2d, names, "2d_classes")
-    if both := ids_3d & ids_2d:
-        raise ClassProblem("2d_classes", f"class {min(both)} is in 3d_classes too")
-    if stated.classes_3d is None:
-        ids_3d = {i for i in names if settings.is_kitti or i in _DEFAULT_3D_IDS} - ids_2d
-    if stated.classes_2d is None:
-        by_default_3d = set(names if settings.is_kitti else _DEFAULT_3D_IDS)
-        ids_2d = set(names) - by_default_3d - ids_3d
+    names = names_by_id(stated)
+    ids_3d, ids_2d = _evaluated_ids(stated, names)
     evaluated = sorted(ids_3d | ids_2d)
-    if not evaluated:
-        raise ClassProblem("3d_classes", "no class is left to evaluate")
+    class_index = {_normal(names[class_id]): index for index, class_id in enumerate(evaluated)}
 
-    index_of = {class_id: index for index, class_id in enumerate(evaluated)}
-    by_name = {_normal(name): index_of.get(i, LEFT_OUT) for i, name in names.items()}
-    if len(by_name) < len(names):
+    types = list(names.values())
+    spellings = {_normal(name): index for index, name in enumerate(types)}
+    if len(spellings) < len(types):
         raise ClassProblem("class_names", "two classes have the same name; use classes.map")
-    spellings = dict.fromkeys(map(_normal, KITTI_TYPES), LEFT_OUT) if settings.is_kitti else {}
-    spellings |= by_name | {str(i): index_of.get(i, LEFT_OUT) for i in names}
-    mapped = {}
+    spellings |= {str(class_id): index for index, class_id in enumerate(names)}
+
+    def add_types(*more: str) -> None:
+        for name in more:
+            if spellings.setdefault(_normal(name), len(types)) == len(types):
+                types.append(name)
+
+    alike = stated.lookalikes or {}
+    add_types(*stated.left_out or (), *stated.ignore_regions or ())
+    add_types(*(name for listed in alike.values() for name in listed))
+    targets = {_normal(name): name for name in types}
+    add_types(*stated.map)
+    mapped = list(types)
+    class_of_type = [class_index.get(_normal(name), LEFT_OUT) for name in types]
     for spelling, target in stated.map.items():
-        if target is not None and _normal(target) not in by_name:
-            problem = f"{target!r} is not a class; {suggestion(target, names.values())}"
+        index = spellings[_normal(spelling)]
+        if target is not None and _normal(target) not in targets:
+            problem = f"{target!r} is not a class; {suggestion(target, targets.values())}"
             raise ClassProblem("map", problem)
-        mapped[_normal(spelling)] = LEFT_OUT if target is None else by_name[_normal(target)]
-    # Labels hold ids where results hold names, so a class that is mapped by one goes by both.
-    for class_id, name in names.items():
-        for one, other in permutations([str(class_id), _normal(name)]):
-            if one in mapped:
-                spellings[other] = mapped[one]
-    spellings |= mapped
+        mapped[index] = types[index] if target is None else targets[_normal(target)]
+        class_of_type[index] = class_index.get(_normal(target), LEFT_OUT) if target else LEFT_OUT
+
+    def types_called(listed: tuple[str, ...]) -> list[int]:
+        wanted = {_normal(types[spellings[_normal(name)]]) for name in listed}
+        return [i for i, name in enumerate(types) if wanted & {_normal(name), _normal(mapped[i])}]
+
+    lookalikes = []
+    for name, listed in alike.items():
+        if _normal(name) not in spellings:
+            raise ClassProblem("lookalikes", f"{name!r} is not a class; {suggestion(name, types)}")
+        own = class_of_type[spellings[_normal(name)]]
+        # A type that is mapped into the class is a label of it, and excuses no duplicate.
+        lookalikes += [(own, i) for i in types_called(listed) if own not in (LEFT_OUT, class_of_type[i])]
     return Classes(
-        tuple(names[i] for i in evaluated), tuple(i in ids_3d for i in evaluated), spellings
+        names=tuple(names[i] for i in evaluated),
+        is_3d=tuple(i in ids_3d for i in evaluated),
+        types=tuple(types),
+        mapped=tuple(mapped),
+        class_of_type=tuple(class_of_type),
+        spellings=spellings,
+        regions=tuple(types_called(stated.ignore_regions or ())),
+        lookalikes=tuple(lookalikes),
     )
 
 
-def _names_by_id(settings: Evaluation) -> dict[int, str]:
-    stated = settings.classes.class_names or (KITTI_CLASSES if settings.is_kitti else DEFAULT_NAMES)
-    if len(stated) > MAX_CLASSES:
+def names_by_id(stated: ClassSettings) -> dict[int, str]:
+    names = stated.class_names or DEFAULT_NAMES
+    assert not isinstance(names, str), "a file of names is read when the config is loaded"
+    if len(names) > MAX_CLASSES:
         raise ClassProblem("class_names", f"the limit is {MAX_CLASSES:,} classes")
-    return dict(stated) if isinstance(stated, dict) else dict(enumerate(stated))
+    return dict(names) if isinstance(names, dict) else dict(enumerate(names))
 
 
-def _ids(listed: tuple[int | str, ...] | None, names: dict[int, str], key: str) -> set[int]:
+def listed_ids(listed: tuple[int | str, ...] | None, names: dict[int, str], key: str) -> set[int]:
     known = {_normal(name): i for i, name in names.items()} | {str(i): i for i in names}
     for entry in listed or ():
         if _normal(entry) not in known:
             hint = "" if isinstance(entry, int) else f"; {suggestion(entry, names.values())}"
             raise ClassProblem(key, f"{entry!r} is not in classes.class_names{hint}")
     return {known[_normal(entry)] for entry in listed or ()}
+
+
+def _evaluated_ids(stated: ClassSettings, names: dict[int, str]) -> tuple[set[int], set[int]]:
+    ids_3d = listed_ids(stated.classes_3d, names, "3d_classes")
+    ids_2d = listed_ids(stated.classes_2d, names, "2d_classes")
+    if both := ids_3d & ids_2d:
+        raise ClassProblem("2d_classes", f"class {min(both)} is in 3d_classes too")
+    if stated.classes_3d is None:
+        ids_3d = {i for i in names if i in _DEFAULT_3D_IDS} - ids_2d
+    if stated.classes_2d is None:
+        ids_2d = set(names) - set(_DEFAULT_3D_IDS) - ids_3d
+    if not ids_3d | ids_2d:
+        raise ClassProblem("3d_classes", "no class is left to evaluate")
+    return ids_3d, ids_2d
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -112,4 +172,4 @@ def _normal(spelling: object) -> str:
         number = float(text)
     except ValueError:
         return text
-    return str(int(number)) if number.is_integer() else text
+    return str(int(number)) if number.is_integer() and "_" not in text else text

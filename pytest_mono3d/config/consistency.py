@@ -13,13 +13,16 @@ def check_consistency(config: Config) -> None:
         classes_of(config)
     except ClassProblem as problem:
         raise config.error(f"classes.{problem.args[0]}", problem.args[1]) from None
+    for group in ("metrics_2d", "metrics_3d"):
+        try:
+            classes_of(config).thresholds(getattr(config, group).conf_threshold, config)
+        except ClassProblem as problem:
+            raise config.error(f"{group}.conf_threshold", problem.args[1]) from None
     dataset, model = config.dataset, config.model
     if model.input_size is None and model.min_box_size_at_input_scale:
         raise config.error("model.min_box_size_at_input_scale", "needs model.input_size")
     if model.input_size is None and dataset.det_space == "input":
         raise config.error("dataset.det_space", "'input' needs model.input_size")
-    if config.is_kitti and {dataset.gt_format, dataset.det_format} & {"txt", "json"}:
-        raise config.error("dataset.det_format", "labels and results must both be 'kitti'")
     if not (config.metrics_2d.enabled or config.metrics_3d.enabled or config.protocols):
         raise config.error("metrics_2d.enabled", "2D and 3D are both off: nothing to evaluate")
 
@@ -29,9 +32,7 @@ def _check_roi(config: Config) -> None:
         return
     match config.roi_gt.roi_config:
         case (width, height) if min(width, height) > 1:
-            if config.is_kitti:
-                problem = "KITTI frames have no camera4.json; give [x1, y1, x2, y2]"
-                raise config.error("roi_gt.roi_config", problem)
+            pass
         case (x1, y1, x2, y2) if min(x2 - x1, y2 - y1) > 1:
             pass
         case _:

@@ -10,12 +10,12 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 from ..errors import ConfigError
-from ..wording import printable, suggestion
-from .settings import ConfigFile, Gate, Section
+from ..wording import printable, suggestion, type_problem
+from .settings import ConfigFile, Gate, Group
 
 PATH_KEYS = (
-    "dataset.det_path", "dataset.gt_path", "dataset.split", "roi_gt.calib_root",
-    "baseline.det_path", "baseline.config", "output.save_path", "extends",
+    "dataset.det_path", "dataset.gt_path", "dataset.split", "dataset.clips", "roi_gt.calib_root",
+    "classes.class_names", "baseline.det_path", "baseline.config", "output.save_path", "extends",
 )  # fmt: skip
 
 
@@ -45,7 +45,7 @@ class Layer:
     def _error(self, key: str, problem: str) -> ConfigError:
         return ConfigError(printable(": ".join(filter(None, [self._place(key), key, problem]))))
 
-    def _section(self, value: object, section: type[Section], key: str) -> dict[str, Any]:
+    def _section(self, value: object, section: type[Group], key: str) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             raise self._error(key, f"expected keys and values, got {value!r:.60}")
         fields = _fields_of(section)
@@ -108,20 +108,20 @@ class Layer:
 
 
 @cache
-def _fields_of(section: type[Section]) -> dict[str, msgspec.structs.FieldInfo]:
+def _fields_of(section: type[Group]) -> dict[str, msgspec.structs.FieldInfo]:
     return {entry.encode_name: entry for entry in msgspec.structs.fields(section)}
 
 
 def _is_collection(entry: msgspec.structs.FieldInfo) -> bool:
     """Whether a key left blank just means that nothing is listed under it."""
     return (
-        isinstance(entry.default, Section | tuple) or entry.default_factory is not msgspec.NODEFAULT
+        isinstance(entry.default, Group | tuple) or entry.default_factory is not msgspec.NODEFAULT
     )
 
 
-def _sections_in(kind: Any) -> Iterator[type[Section]]:
+def _sections_in(kind: Any) -> Iterator[type[Group]]:
     for option in (kind, *get_args(kind)):
-        if isinstance(option, type) and issubclass(option, Section):
+        if isinstance(option, type) and issubclass(option, Group):
             yield option
 
 
@@ -144,6 +144,6 @@ def _wrong_value(value: object, kind: Any, words: list[str], error: Exception) -
             return f"unknown value {item!r:.60}; {suggestion(item, words)}"
     if choices := [word for word in _literals_in(kind) if isinstance(word, int)]:
         return f"expected {' or '.join(map(str, choices))}, got {value!r:.60}"
-    problem = str(error).replace("`", "").replace("array", "list").replace("object", "mapping")
-    quote = "; put it in quotes" if problem.startswith("Expected str") else ""
-    return f"wrong value {value!r:.60}: {problem[0].lower()}{problem[1:]}{quote}"
+    problem, _ = type_problem(error)
+    quote = "; put it in quotes" if problem.startswith("expected str") else ""
+    return f"wrong value {value!r:.60}: {problem}{quote}"

@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 
 from ..errors import ConfigError
-from .consistency import check_consistency
-from .document import read_document
+from .yaml_text import read_document
 from .layer import PATH_KEYS, Layer, StatedPath
 from .settings import Config, ConfigFile
 
@@ -45,9 +44,7 @@ def merged_config(source: ConfigSource, overrides: Mapping[str, Any] | None = No
     stated_paths = _resolve_paths(values)
     values |= {"source": path, "places": places, "stated_paths": stated_paths}
     values["replaced_paths"] = replaced_paths
-    config = msgspec.convert(values, Config, str_keys=True)
-    check_consistency(config)
-    return config
+    return msgspec.convert(values, Config, str_keys=True)
 
 
 def _from_file(path: str, children: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, str]]:

@@ -14,51 +14,56 @@ Pixels = Annotated[int, Meta(gt=0, le=1_000_000)]
 Size = Annotated[tuple[Pixels, ...], Meta(min_length=2, max_length=2)]
 Text = Annotated[str, Meta(min_length=1)]
 Range = tuple[float, float]
-Format = Literal["auto", "txt", "json", "kitti"]
 DetSpace = Literal["roi", "input", "image"]
 GateRange = Range | Literal["each", "outside"] | None
-JsonKey = Literal[
-    "type", "box2d", "score", "xyzlhwyaw", "face_cls",
-    "3d_ori", "3d_front", "3d_back", "3d_left", "3d_right",
-]  # fmt: skip
+Names = Text | tuple[Text, ...]
 
 MIN_COMMON = 0.7
+#: As `metrics_3d.conf_threshold`: the threshold, or thresholds, that precision and recall use.
+AS_IN_2D = "metrics_2d"
 
 
-class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Keys that stand together in a config."""
 
 
-class DatasetSettings(Section, frozen=True):
+class DatasetSettings(Group, frozen=True):
     """Where labels and results are, and how they are written."""
 
     det_path: Text | None = None
     gt_path: Text | None = None
     path_depth: Literal[1, 2] = 1
-    det_format: Format = "auto"
-    gt_format: Format = "auto"
+    det_format: Text = "auto"
+    gt_format: Text = "auto"
     det_space: DetSpace = "roi"
     missing_detections: Literal["empty", "skip", "error"] = "empty"
+    unlabelled_frames: Literal["skip", "background"] | None = None
     split: Text | None = None
-    json_keys: dict[JsonKey, Text] = {}
+    clips: Text | None = None
+    tags: dict[Text, Names] = {}
+    attributes: tuple[Text, ...] = ()
+    json_keys: dict[Text, Text] = {}
+    columns: dict[Text, Text] = {}
+    camera: Text | None = None
+    check_alignment: bool = True
 
 
-class ImageSettings(Section, frozen=True):
+class ImageSettings(Group, frozen=True):
     """The size of the camera's frames, in pixels."""
 
     width: Pixels = 1920
     height: Pixels = 1080
 
 
-class ModelSettings(Section, frozen=True):
+class ModelSettings(Group, frozen=True):
     """The network's input size, and the smallest label that it is expected to find."""
 
     input_size: Pixels | Size | None = None
     min_box_size_at_input_scale: Annotated[float, Meta(ge=0)] = 0.0
-    small_labels: Literal["drop", "ignore"] = "drop"
+    small_labels: Literal["drop", "ignore"] = "ignore"
 
 
-class RoiSettings(Section, frozen=True):
+class RoiSettings(Group, frozen=True):
     """The crop that the model sees: [width, height] or [x1, y1, x2, y2]."""
 
     enabled: bool = False
@@ -66,26 +71,29 @@ class RoiSettings(Section, frozen=True):
     roi_config: tuple[Annotated[float, Meta(ge=-1e6, le=1e6)], ...] | None = None
 
 
-class ClassSettings(Section, frozen=True):
+class ClassSettings(Group, frozen=True):
     """Which classes exist, and which are evaluated in 3D or in 2D only."""
 
     classes_3d: tuple[int | Text, ...] | None = field(default=None, name="3d_classes")
     classes_2d: tuple[int | Text, ...] | None = field(default=None, name="2d_classes")
-    class_names: dict[int, Text] | tuple[Text, ...] | None = None
+    class_names: dict[int, Text] | tuple[Text, ...] | Text | None = None
     map: dict[str, Text | None] = {}
+    left_out: tuple[Text, ...] | None = None
+    ignore_regions: tuple[Text, ...] | None = None
+    lookalikes: dict[Text, tuple[Text, ...]] | None = None
 
 
-class MatchingSettings(Section, frozen=True):
+class MatchingSettings(Group, frozen=True):
     """When a detection's image box counts as a label's."""
 
     iou_threshold: Annotated[float, Meta(gt=0, le=1)] = 0.5
 
 
-class Metrics2DSettings(Section, frozen=True):
+class Metrics2DSettings(Group, frozen=True):
     """Precision, recall and AP."""
 
     enabled: bool = True
-    conf_threshold: float = 0.5
+    conf_threshold: float | dict[Text, float] = 0.5
     ap_method: Literal["voc2010", "11point", "coco", "allpoint", "101point"] = "voc2010"
 
     @property
@@ -93,25 +101,26 @@ class Metrics2DSettings(Section, frozen=True):
         return {"voc2010": "11point", "coco": "allpoint"}.get(self.ap_method, self.ap_method)
 
 
-class Metrics3DSettings(Section, frozen=True):
+class Metrics3DSettings(Group, frozen=True):
     """Position, heading and size errors, and the ranges that they are reported in."""
 
     enabled: bool = True
     heading_tolerance: Literal["strict", "relaxed", "both"] = "strict"
     distance_ranges: tuple[Range, ...] = ()
     lateral_distance_ranges: tuple[Range, ...] = ()
-    conf_threshold: float | None = None
-    face_fallback: Literal["center", "geometry"] = "center"
+    conf_threshold: float | dict[Text, float] | Literal["metrics_2d"] | None = None
+    face_fallback: Literal["center", "geometry"] = "geometry"
     box_iou: bool = False
+    path_half_width: Annotated[float, Meta(gt=0, le=1000)] = 1.0
 
 
-class PerformanceSettings(Section, frozen=True):
+class PerformanceSettings(Group, frozen=True):
     """The command line's process pool. pytest ignores this."""
 
     num_workers: Annotated[int, Meta(ge=0)] | None = None
 
 
-class OutputSettings(Section, frozen=True):
+class OutputSettings(Group, frozen=True):
     """What `mono3d eval` writes and prints."""
 
     save_path: Text = "eval_results"
@@ -120,14 +129,17 @@ class OutputSettings(Section, frozen=True):
     per_case_reports: bool = False
 
 
-class Gate(Section, frozen=True):
+class Gate(Group, frozen=True):
     """A limit on one metric over one slice."""
 
-    metric: Text
-    class_name: Text | None = field(default=None, name="class")
+    metric: Names
+    class_name: Names | None = field(default=None, name="class")
     distance: GateRange = None
     lateral: GateRange = None
-    cases: Text | tuple[Text, ...] | None = None
+    cases: Names | None = None
+    tags: Names | None = None
+    where: dict[Text, Any] | None = None
+    slices: Literal["all"] | None = None
     min: float | None = None
     max: float | None = None
     max_regression: Annotated[float, Meta(ge=0)] | Text | None = None
@@ -136,7 +148,7 @@ class Gate(Section, frozen=True):
     confidence: Annotated[float, Meta(gt=0, lt=1)] | None = None
 
 
-class BaselineSettings(Section, frozen=True):
+class BaselineSettings(Group, frozen=True):
     """The model to compare with: stored (`name`) or live (`det_path` or `config`)."""
 
     name: Text | None = None
@@ -145,13 +157,13 @@ class BaselineSettings(Section, frozen=True):
     max_uncovered: Share = 0.2
 
 
-class SnapshotSettings(Section, frozen=True):
+class SnapshotSettings(Group, frozen=True):
     """How far a figure may move before the snapshot no longer matches."""
 
     tolerance: Annotated[float, Meta(ge=0)] = 1e-6
 
 
-class Evaluation(Section, frozen=True):
+class Settings(Group, frozen=True):
     """Everything that decides an evaluation's figures."""
 
     dataset: DatasetSettings = DatasetSettings()
@@ -163,13 +175,11 @@ class Evaluation(Section, frozen=True):
     metrics_2d: Metrics2DSettings = Metrics2DSettings()
     metrics_3d: Metrics3DSettings = Metrics3DSettings()
     protocols: tuple[Text, ...] = ()
-
-    @property
-    def is_kitti(self) -> bool:
-        return "kitti" in (self.dataset.gt_format, self.dataset.det_format)
+    #: By protocol, the settings that it declares.
+    protocol_options: dict[Text, dict[Text, Any]] = {}
 
 
-class ConfigFile(Evaluation, frozen=True):
+class ConfigFile(Settings, frozen=True):
     """A pytest-mono3d config, or a suite: a config with gates."""
 
     extends: Text | None = None
@@ -192,8 +202,8 @@ class Config(ConfigFile, frozen=True):
     replaced_paths: dict[str, str] = {}
 
     @property
-    def evaluation(self) -> Evaluation:
-        return Evaluation(*(getattr(self, name) for name in Evaluation.__struct_fields__))
+    def settings(self) -> Settings:
+        return Settings(*(getattr(self, name) for name in Settings.__struct_fields__))
 
     @property
     def stem(self) -> str:
@@ -217,7 +227,7 @@ class Config(ConfigFile, frozen=True):
         return message
 
 
-def as_builtins(settings: Evaluation) -> dict[str, Any]:
+def as_builtins(settings: Settings) -> dict[str, Any]:
     """Settings as JSON would hold them."""
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
     return plain

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..boxes import HEIGHT, LENGTH, WIDTH, YAW, Array, X, Y, Z
+from .boxes import HEIGHT, LENGTH, WIDTH, YAW, Array, X, Y, Z
 
 # For each of FACES: its place along the box's length and across its width, in half sizes.
 _FACE_STEPS = np.array([[1, 0], [-1, 0], [0, 1], [0, -1], [0, 0]])

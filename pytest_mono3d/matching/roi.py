@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ..boxes import Array, has_area
-from ..config.settings import Evaluation
-from .camera import Camera
+from ..data.boxes import Array, has_area
+from ..config.settings import Settings
+from ..data.camera import Camera
 
 Bounds = tuple[float, float, float, float]
 
@@ -34,7 +34,7 @@ class Crop:
         return cls(image_width // 2 - width / 2, camera.horizon_px - height / 2, width, height)
 
     @classmethod
-    def of(cls, settings: Evaluation, camera: Camera | None) -> Self:
+    def of(cls, settings: Settings, camera: Camera | None) -> Self:
         if settings.roi_gt.enabled and settings.roi_gt.roi_config:
             return cls.of_roi(settings.roi_gt.roi_config, settings.image.width, camera)
         return cls(0, 0, settings.image.width, settings.image.height, is_roi=False)
@@ -60,7 +60,7 @@ class Crop:
             clipped |= cropped[:, column] != shifted
         return cropped, clipped
 
-    def detections_in(self, box: Array, space: str, settings: Evaluation) -> tuple[Array, Array]:
+    def detections_in(self, box: Array, space: str, settings: Settings) -> tuple[Array, Array]:
         """Boxes given in `space` in this crop's pixels, and which fall wholly outside it."""
         if space == "image":
             cropped, _ = self.from_image(box)
@@ -69,19 +69,19 @@ class Crop:
             box = box * (self._input_scale(settings) * 2)
         return box, np.zeros(len(box), bool)
 
-    def smallest_label_px(self, settings: Evaluation) -> float:
+    def smallest_label_px(self, settings: Settings) -> float:
         size = settings.model.input_size
         if size is None:
             return 0.0
         input_width = size if isinstance(size, int) else size[0]
         return settings.model.min_box_size_at_input_scale * self.width / input_width
 
-    def _input_scale(self, settings: Evaluation) -> tuple[float, float]:
+    def _input_scale(self, settings: Settings) -> tuple[float, float]:
         size = settings.model.input_size or self.width
         if isinstance(size, tuple):
             return self.width / size[0], self.height / size[1]
         return self.width / size, self.width / size
 
 
-def needs_camera(settings: Evaluation) -> bool:
+def needs_camera(settings: Settings) -> bool:
     return settings.roi_gt.enabled and len(settings.roi_gt.roi_config or ()) == 2

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from ..wording import aligned, printable
+from .wording import aligned, printable
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,9 @@ def markdown_text(text: str) -> str:
 
 
 def _markdown_body(section: Section) -> list[str]:
-    blocks = ["\n".join(f"- {markdown_text(line)}" for line in section.lines)] * bool(section.lines)
+    blocks = []
+    if section.lines:
+        blocks.append("\n".join(f"- {markdown_text(line)}" for line in section.lines))
     if section.table:
         header, *rows = ([markdown_text(cell) for cell in row] for row in section.table)
         rule = ["---" if i < section.word_columns else "---:" for i in range(len(header))]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..boxes import Array
-from .indexing import dense_rank, stable_order
+from ..data.boxes import Array
+from ..data.indexing import dense_rank, stable_order
 
 _RECALL_STEPS = {"11point": 10, "101point": 100}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..boxes import Array
+from ..data.boxes import Array
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
 _MIN_CASES = {"mean": 8, "rate": 20}

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..boxes import Array
-from .indexing import batches, place_in_run, run_starts, spans, stable_order
+from ..data.boxes import Array
+from ..data.indexing import batches, place_in_run, run_starts, spans, stable_order
 
 _PAIRS_AT_ONCE = 1 << 16
 _PAIRS_IN_A_WAVE = 1 << 21

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..boxes import Array
+from .boxes import Array
 
 
 @dataclass(frozen=True)

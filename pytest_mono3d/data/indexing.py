@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..boxes import Array
+from .boxes import Array
 
 
 def spans(starts: Array, lengths: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Any measure on any slice, for one model or two: figures, chance and rankings."""

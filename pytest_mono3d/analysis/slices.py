@@ -1,0 +1,144 @@
+"""The part of a test set that a figure is taken on: a set of filters, each on one axis."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..config.settings import Settings
+from ..data.boxes import Array
+from ..data.frames import Case
+from ..data.indexing import spans
+from ..data.table import MatchTable
+from .subjects import Subjects
+
+EACH = "each"
+
+
+class Axis(ABC):
+    """One way to cut a test set. Its values are hashable, and come from `parse` or `each`."""
+
+    #: The key in a gate, and the keyword in Python.
+    key: ClassVar[str]
+
+    @abstractmethod
+    def parse(self, stated: Any) -> Hashable:
+        """A value from what the user wrote. Raises ConfigError."""
+
+    @abstractmethod
+    def words(self, value: Any) -> str:
+        """For people."""
+
+    @abstractmethod
+    def item_id(self, value: Any) -> str:
+        """For the name of a pytest item."""
+
+    @abstractmethod
+    def flags(self, value: Any) -> list[list[str]]:
+        """For a command: each flag, with its arguments."""
+
+    def each(self, settings: Settings, cases: Sequence[Case]) -> Sequence[Hashable]:
+        """What `each` stands for. Raises ConfigError if that is nothing."""
+        return ()
+
+    def expanded(self, value: Any, table: MatchTable) -> Sequence[Hashable]:
+        """`value` with any `each` inside it filled in, which takes the data."""
+        return [value]
+
+    def searched(self, table: MatchTable) -> Sequence[Hashable]:
+        """The values that `slices: all` tries."""
+        return ()
+
+    def problem(self, value: Any, table: MatchTable) -> str | None:
+        """Why `value` is a mistake on this table, as a mistyped name is."""
+        return None
+
+
+class RowAxis(Axis):
+    """An axis along which single labels or detections differ."""
+
+    @abstractmethod
+    def mask(self, value: Any, subjects: Subjects) -> Array:
+        """(subjects,): which pass."""
+
+
+class CaseAxis(Axis):
+    """An axis that takes or leaves whole cases."""
+
+    @abstractmethod
+    def cases(self, value: Any, table: MatchTable) -> Array:
+        """The indices of the cases that pass, rising."""
+
+
+@dataclass(frozen=True)
+class Slice:
+    filters: tuple[tuple[Axis, Hashable], ...] = ()
+
+    def __iter__(self) -> Iterator[tuple[Axis, Hashable]]:
+        return iter(self.filters)
+
+    def get(self, axis: Axis) -> Any:
+        return next((value for own, value in self.filters if own is axis), None)
+
+    def cut(self, axis: Axis, value: Hashable | None) -> "Slice":
+        """With `value` on `axis` in place of what it had there; None takes that filter off."""
+        values = dict(self.filters) | {axis: value}
+        return Slice(tuple(pair for pair in values.items() if pair[1] is not None))
+
+    @property
+    def class_name(self) -> str | None:
+        return next((str(value) for axis, value in self.filters if axis.key == "class"), None)
+
+    def __str__(self) -> str:
+        others = [axis.words(value) for axis, value in self.filters if axis.key != "class"]
+        names = [axis.words(value) for axis, value in self.filters if axis.key == "class"]
+        return ", ".join([*(names or ["all classes"]), *others])
+
+    def problem(self, table: MatchTable) -> str | None:
+        return next(filter(None, (axis.problem(value, table) for axis, value in self.filters)), None)
+
+    def cases(self, table: MatchTable) -> Array:
+        """The indices of the slice's cases, rising."""
+        chosen = [axis.cases(v, table) for axis, v in self.filters if isinstance(axis, CaseAxis)]
+        if not chosen:
+            return np.arange(len(table.cases))
+        for other in chosen[1:]:
+            chosen[0] = np.intersect1d(chosen[0], other)
+        return chosen[0]
+
+    def n_frames(self, table: MatchTable) -> int:
+        return int(table.derived("frames by case", table.frames_by_case)[self.cases(table)].sum())
+
+    def select(self, subjects: Subjects) -> Array:
+        """The places in `subjects` of those that lie in the slice, rising."""
+        table, places = subjects.table, None
+        if any(isinstance(axis, CaseAxis) for axis, _ in self.filters):
+            bounds, cases = subjects.case_bounds, self.cases(table)
+            places = spans(bounds[cases], bounds[cases + 1] - bounds[cases])
+        masks = [_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)]
+        if table.shared_frames is not None:
+            if "shared" not in subjects.memo:
+                subjects.memo["shared"] = table.shared_frames[subjects.column("frame")]
+            masks.append(subjects.memo["shared"])
+        if places is not None:
+            for mask in masks:
+                places = places[mask[places]]
+            return places
+        if not masks:
+            return np.arange(len(subjects))
+        return np.flatnonzero(masks[0] if len(masks) == 1 else np.logical_and.reduce(masks))
+
+
+_MASKS_KEPT = 32
+
+
+def _mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
+    """A report crosses each class with each range, so a mask is used many times."""
+    if (axis, value) not in subjects.memo:
+        if len(subjects.memo) >= _MASKS_KEPT:
+            subjects.memo.clear()
+        subjects.memo[axis, value] = axis.mask(value, subjects)
+    mask: Array = subjects.memo[axis, value]
+    return mask

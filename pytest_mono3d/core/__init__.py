@@ -1,1 +1,0 @@
-"""Arrays in, arrays out: NumPy only, with no files, printing or pytest."""

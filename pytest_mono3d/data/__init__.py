@@ -1,0 +1,1 @@
+"""Frames, labels and detections as named columns, and the table that holds them."""

@@ -1,0 +1,117 @@
+"""Labels and detections as columns: what readers give and the matcher takes.
+
+Rows are in frame order, then file order. Only some boxes have 3D values, so `box3d` and the face
+columns have one row for each True in `has_3d`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+FACES = ("front", "back", "left", "right", "whole")
+WHOLE = FACES.index("whole")
+
+#: The columns of `box3d`, in metres and radians.
+BOX3D_NAMES = ("x", "y", "z", "length", "height", "width", "yaw")
+X, Y, Z, LENGTH, HEIGHT, WIDTH, YAW = range(7)
+
+#: Words in an extra column are coded as numbers from here up.
+FIRST_WORD_CODE = 2.0**52
+
+
+def word_code(word: str) -> float:
+    """The number that stands for a word. It depends on the word alone, so parts need no shared list."""
+    return FIRST_WORD_CODE + (xxhash.xxh3_64_intdigest(word.encode(errors="replace")) >> 12)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Boxes:
+    frame: Array  # (n,) index into the frames that were asked for
+    type: Array  # (n,) index into Classes.types
+    box: Array  # (n, 4) x1 y1 x2 y2 in pixels; NaN for a box that the camera does not see
+    has_3d: Array  # (n,)
+    box3d: Array  # (m, 7) in the order of BOX3D_NAMES
+    #: Further float64 columns, (n,) or (n, k), with NaN for no value: `track_id`, `occlusion`,
+    #: `truncation`, `subtype`, the user's attributes, and what a protocol reads, such as `alpha`.
+    extras: dict[str, Array] = field(default_factory=dict)
+    #: The word behind each `word_code` in `extras`.
+    words: dict[float, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def row_3d(self) -> Array:
+        """(n,): for each box with 3D values, its row in the 3D columns."""
+        rows: Array = np.cumsum(self.has_3d) - 1
+        return rows
+
+    def take(self, rows: Array) -> Self:
+        rows_3d = self.row_3d[rows[self.has_3d[rows]]]
+        taken: dict[str, Any] = {
+            name: column.take(rows_3d if name in _OF_3D_BOXES else rows, axis=0)
+            for name, column in self._arrays().items()
+        }
+        extras = {name: column.take(rows, axis=0) for name, column in self.extras.items()}
+        return replace(self, **taken, extras=extras)
+
+    @classmethod
+    def concatenated(cls, parts: Sequence[Self]) -> Self:
+        """Frame indices are kept as they are."""
+        if len(parts) == 1:
+            return parts[0]
+        arrays = [part._arrays() for part in parts]
+        joined: dict[str, Any] = {name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]}
+        extras = {
+            name: joined_with_gaps([p.extras.get(name) for p in parts], list(map(len, parts)))
+            for name in sorted({name for part in parts for name in part.extras})
+        }
+        words = {code: word for part in parts for code, word in part.words.items()}
+        return cls(**joined, extras=extras, words=words)
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labels(Boxes):
+    faces: Array  # (m, 4, 3) centres in the order of FACES; NaN where a face is not valid
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detections(Boxes):
+    score: Array  # (n,)
+    face: Array  # (m,) index into FACES: the point of the box that x y z gives
+
+
+_OF_3D_BOXES = ("box3d", "faces", "face")
+
+
+def has_area(box: Array) -> Array:
+    result: Array = (box[:, 2] > box[:, 0]) & (box[:, 3] > box[:, 1])
+    return result
+
+
+def blank(like: Array, length: int) -> Array:
+    """`length` rows of no value: NaN for numbers with fractions, and else zero."""
+    return np.full((length, *like.shape[1:]), np.nan if like.dtype.kind == "f" else 0, like.dtype)
+
+
+def spread(values: Array, rows: Array, length: int) -> Array:
+    """A column of `length` rows with `values` at `rows`, and blanks elsewhere."""
+    column = blank(values, length)
+    column[rows] = values
+    return column
+
+
+def joined_with_gaps(pieces: Sequence[Array | None], lengths: Sequence[int]) -> Array:
+    """The pieces one after another, with blanks where one is None. At least one is not."""
+    like = next(piece for piece in pieces if piece is not None)
+    filled = zip(pieces, lengths, strict=True)
+    return np.concatenate([blank(like, n) if piece is None else piece for piece, n in filled])

@@ -1,0 +1,199 @@
+"""The match table: the one thing that every report, gate, baseline and picture is a view of.
+
+Columns are named "group.name", and a group's rows lie case by case. A column called `frame`,
+`label`, `previous`, `track` or `detection` holds rows of another group, or -1.
+
+frames          position (its rank in time within the case)
+labels          frame, type, class_index, key, box (image pixels), kept, clipped, found,
+                track (the track's first label), previous (its label in the frame before),
+                and extra:NAME for each extra column of the reader
+labels3d        label, x, y, z, length, height, width, yaw
+faces           label, face, centre: the faces that a label states
+detections      frame, type, class_index, score, box (as given), counted, confident, label (its
+                match), and extra:NAME
+detections3d    detection, face, x, y, z, length, height, width, yaw (as given)
+samples         label, detection, fallback, and the signed errors in ERROR_COLUMNS; in label order
+A measure may add groups and columns of its own.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..config.classes import Classes, classes_of
+from ..config.settings import Settings
+from ..errors import NotStoredError
+from .boxes import Array, joined_with_gaps, word_code
+from .indexing import spans
+from .part import CaseInfo, Part, refers_to, shifted
+
+T = TypeVar("T")
+
+EXTRA = "extra:"
+ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "heading_rad")
+#: Errors are rounded to this many decimals, so that equal errors are equal to the last bit.
+ERROR_DECIMALS = 9
+
+_CACHED_BYTES = 64 << 20
+
+
+def find_names(patterns: Iterable[str], index: Mapping[str, int]) -> list[int]:
+    """The places of the names that equal a pattern, or else match it as a glob."""
+    found: set[int] = set()
+    for pattern in patterns:
+        if pattern in index:
+            found.add(index[pattern])
+        elif set(pattern) & set("*?["):
+            found.update(place for name, place in index.items() if fnmatchcase(name, pattern))
+    return sorted(found)
+
+
+class MatchTable:
+    def __init__(
+        self, settings: Settings, parts: Sequence[Part], findings: Mapping[str, int] | None = None
+    ) -> None:
+        self.settings, self.parts = settings, parts
+        #: Findings that belong to none of these cases, under "<finding>" or "<finding>/<case>".
+        self.findings = dict(findings or {})
+        self.cases: list[CaseInfo] = [case for part in parts for case in part.cases]
+        #: (frames,): in a comparison that leaves frames out, those that count.
+        self.shared_frames: Array | None = None
+        self._names = {name: None for part in parts for name in part.arrays}
+        self._recent: dict[str, Array] = {}
+        self._derived: dict[Hashable, Any] = {}
+
+    @cached_property
+    def classes(self) -> Classes:
+        return classes_of(self.settings)
+
+    @cached_property
+    def case_index(self) -> dict[str, int]:
+        return {case.name: index for index, case in enumerate(self.cases)}
+
+    @cached_property
+    def words(self) -> dict[float, str]:
+        return {word_code(word): word for part in self.parts for word in part.words}
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(self._names)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> Array:
+        """A column. Recent ones are kept while they fit a fixed budget. Do not change it."""
+        column = self._recent.get(name)
+        column = self._joined(name) if column is None else column
+        # Replaced, never changed, so that threads need no lock.
+        others = [item for item in self._recent.items() if item[0] != name]
+        # The largest is on top of the budget, or a long column would be read again at every use.
+        while sum(sorted(kept.nbytes for _, kept in others)[:-1]) > _CACHED_BYTES:
+            del others[0]
+        self._recent = dict([*others, (name, column)])
+        return column
+
+    def take(self, name: str, rows: Array) -> Array:
+        """A column at `rows`. For a few rows, only their parts are read."""
+        if name in self._recent or len(self.parts) < 2 or len(rows) > 2000 or not len(rows):
+            return self[name].take(rows, axis=0)
+        starts = self._part_starts(name.partition(".")[0])
+        owner = np.searchsorted(starts, rows, "right") - 1
+        groups = [np.flatnonzero(owner == index) for index in np.unique(owner).tolist()]
+        pieces = [self._piece(name, int(owner[group[0]])) for group in groups]
+        if all(piece is None for piece in pieces):
+            return self[name].take(rows, axis=0)
+        taken = [
+            None if piece is None else piece[rows[group] - starts[owner[group[0]]]]
+            for piece, group in zip(pieces, groups, strict=True)
+        ]
+        values: Array = joined_with_gaps(taken, list(map(len, groups)))
+        return values.take(np.argsort(np.concatenate(groups)), axis=0)
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        """`make()`, once for this table."""
+        if key not in self._derived:
+            self._derived[key] = make()
+        made: T = self._derived[key]
+        return made
+
+    def offsets(self, group: str) -> Array:
+        """(cases + 1,): where each case's rows begin, and where the last end."""
+        return self.derived(
+            ("offsets", group), lambda: np.cumsum([0, *(c.rows.get(group, 0) for c in self.cases)])
+        )
+
+    def length(self, group: str) -> int:
+        return int(self.offsets(group)[-1])
+
+    def rows_of_cases(self, group: str, cases: Array) -> Array:
+        offsets = self.offsets(group)
+        return spans(offsets[cases], offsets[cases + 1] - offsets[cases])
+
+    def case_of_rows(self, group: str, rows: Array) -> Array:
+        return np.searchsorted(self.offsets(group), rows, "right") - 1
+
+    def frames_by_case(self) -> Array:
+        """(cases,): the number of frames that count."""
+        offsets = self.offsets("frames")
+        if self.shared_frames is not None:
+            offsets = np.searchsorted(np.flatnonzero(self.shared_frames), offsets)
+        return np.diff(offsets)
+
+    def frame_places(self, frames: Array) -> list[tuple[str, str]]:
+        """The case's name and its own, for each row of `frames`."""
+        cases = self.case_of_rows("frames", frames)
+        names = {case: self.cases[case].frame_names for case in set(cases.tolist())}
+        within = (frames - self.offsets("frames")[cases]).tolist()
+        return [(self.cases[c].name, names[c][i]) for c, i in zip(cases.tolist(), within, strict=True)]
+
+    def take_cases(self, cases: Array) -> "MatchTable":
+        """`cases` are in rising order."""
+        starts = np.cumsum([0, *(len(part.cases) for part in self.parts)])
+        bounds = np.searchsorted(cases, starts).tolist()
+        parts = [
+            part.take_cases(cases[bounds[index] : bounds[index + 1]] - starts[index])
+            for index, part in enumerate(self.parts)
+            if bounds[index] < bounds[index + 1]
+        ]
+        return MatchTable(self.settings, parts)
+
+    def by_part(self) -> Iterator["MatchTable"]:
+        """A table for each part, in memory."""
+        return (MatchTable(self.settings, [part.loaded()]) for part in self.parts)
+
+    def by_case(self) -> Iterator["MatchTable"]:
+        for part in self.by_part():
+            yield from (part.take_cases(np.array([index])) for index in range(len(part.cases)))
+
+    def on_frames(self, shared: Array | None, settings: Settings) -> "MatchTable":
+        """The same rows, of which only those in the `shared` frames count, with other ranges."""
+        if shared is None and settings == self.settings:
+            return self
+        view = copy(self)
+        view.shared_frames, view.settings, view._derived = shared, settings, {}
+        return view
+
+    def _part_starts(self, group: str) -> Array:
+        return self.derived(
+            ("starts", group), lambda: np.cumsum([0, *(p.offsets(group)[-1] for p in self.parts)])
+        )
+
+    def _piece(self, name: str, index: int) -> Array | None:
+        if name not in self.parts[index].arrays:
+            return None
+        piece = self.parts[index].column(name)
+        target = refers_to(name)
+        return shifted(piece, int(self._part_starts(target)[index])) if target and index else piece
+
+    def _joined(self, name: str) -> Array:
+        if name not in self._names:
+            raise NotStoredError(name)
+        if len(self.parts) == 1:
+            return self.parts[0].column(name)
+        pieces = [self._piece(name, index) for index in range(len(self.parts))]
+        return joined_with_gaps(pieces, np.diff(self._part_starts(name.partition(".")[0])).tolist())

@@ -1,1 +1,0 @@
-"""Every figure, taken from one match table or from two side by side."""
