@@ -92,6 +92,16 @@ def real_kitti(tmp_path_factory):
     return _real("kitti", tmp_path_factory)
 
 
+@pytest.fixture(scope="session")
+def real_answers(tmp_path_factory):
+    return _real("answers", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def real_clips(tmp_path_factory):
+    return _real("clips", tmp_path_factory)
+
+
 @pytest.fixture
 def project(pytester, clips):
     """A user's project, with a copy of `clips`."""
