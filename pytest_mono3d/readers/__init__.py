@@ -1,1 +1,55 @@
-"""Files to column arrays, a module per format."""
+"""Files to columns, a module per format. A format's module is imported when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
+
+from ..wording import suggestion
+
+if TYPE_CHECKING:
+    from ..config.settings import Config
+    from .reader import Reader, Side
+
+AUTO = "auto"
+
+ReaderT = TypeVar("ReaderT", bound="type[Reader]")
+
+# The format `auto` asks them in this order, and falls back on the first.
+_BUILT_IN = {
+    "native": "native.NativeReader",
+    "txt": "native.TextReader",
+    "json": "native.JsonReader",
+    "kitti": "kitti.KittiReader",
+    "kitti_tracking": "kitti_tracking.TrackingReader",
+    "yolo": "yolo.YoloReader",
+}
+_registered: dict[str, "type[Reader]"] = {}
+
+
+def reader_names() -> list[str]:
+    return list(dict.fromkeys([*_registered, *_BUILT_IN]))
+
+
+def register_reader(reader: ReaderT) -> ReaderT:
+    """Make a reader's name a value of `dataset.gt_format` and `det_format`. Works as a decorator."""
+    _registered[reader.name.lower()] = reader
+    return reader
+
+
+def open_reader(config: "Config", side: "Side") -> "Reader":
+    name = getattr(config.dataset, f"{side}_format").lower()
+    if name == AUTO:
+        path = getattr(config.dataset, f"{side}_path")
+        willing = (n for n in reader_names() if path and _reader_class(n).recognises(path, side))
+        name = next(willing, next(iter(_BUILT_IN)))
+    elif name not in reader_names():
+        problem = f"unknown value {name!r:.60}; {suggestion(name, [AUTO, *reader_names()])}"
+        raise config.error(f"dataset.{side}_format", problem)
+    return _reader_class(name)(config, side)
+
+
+def _reader_class(name: str) -> "type[Reader]":
+    if name in _registered:
+        return _registered[name]
+    module, _, attribute = _BUILT_IN[name].partition(".")
+    reader: type[Reader] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return reader

@@ -1,23 +1,17 @@
 """Boxes handed over as arrays, frame by frame, put through the same checks as files."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..boxes import Array, Detections, Labels
 from ..config.classes import Classes
+from ..data.boxes import Array, Boxes, Detections, Labels
 from ..errors import InputError
-from .faults import (
-    MAX_METRES,
-    MAX_OBJECTS_PER_FRAME,
-    TOO_MANY_OBJECTS,
-    Faults,
-    Rows,
-    require_pixel_corners,
-)
-from .native import face_code, is_placed, unknown_face, valid_faces
+from .attributes import coded_values, is_plain, stated_extras
+from .faces import face_code, unknown_face, valid_faces
+from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows, require_pixel_corners
 
 
 @dataclass(frozen=True)
@@ -30,6 +24,8 @@ class FrameSide:
     #: For labels, (n, 4, 3) face centres; for detections, (n,) face names.
     faces: Any
     score: Array | None = None
+    #: Track ids and attributes: by name, a number, a word or None for each box.
+    extras: dict[str, list[Any]] = field(default_factory=dict)
 
 
 def shaped(values: Any, shape: tuple[int, ...], name: str) -> Array:
@@ -59,44 +55,54 @@ class _ArrayRows(Rows):
         self.faults = Faults(place, unit="box")
         counts = [len(side.classes) for side in sides]
         self.frame = np.repeat(np.arange(len(sides), dtype=np.int32), counts)
-        everyone = np.arange(len(self.frame))
         spellings = [str(spelling) for side in sides for spelling in side.classes]
-        self.class_index = self.coded(
-            spellings, everyone, classes.index_of, lambda _, s: classes.unknown(s)
+        kind = self.listed_types(spellings, classes, "class")
+        box = np.concatenate([side.box for side in sides])
+        stated = _stacked([side.box3d for side in sides], counts, (7,))
+        rows = np.flatnonzero(~np.isnan(stated).all(axis=1))
+        has_3d, box3d = self.checked_geometry(box, stated[rows], rows)
+        words: dict[float, str] = {}
+        names = dict.fromkeys(name for side in sides for name in side.extras)
+        extras = stated_extras({name: self._extra(sides, name, words) for name in names})
+        self.boxes = Boxes(
+            frame=self.frame,
+            type=kind,
+            box=box,
+            has_3d=has_3d,
+            box3d=box3d,
+            extras=extras,
+            words=words,
         )
-        self.box = np.concatenate([side.box for side in sides])
-        self.box3d = _stacked([side.box3d for side in sides], counts, (7,))
-        self.has_3d: Array = np.asarray(~np.isnan(self.box3d).all(axis=1))
-        self.attributes = np.zeros((len(everyone), 0))
 
     def line_of(self, row: int) -> int:
         return row - int(np.searchsorted(self.frame, self.frame[row])) + 1
 
-    def checked_box3d(self, place: str) -> Array:
-        box3d: Array = self.box3d[self.has_3d]
-        self.require_geometry(self.box, box3d, self.has_3d)
+    def raise_faults(self, place: str) -> None:
         self.faults.raise_any()
-        require_pixel_corners(self.box, place)
-        return box3d
+        require_pixel_corners(self.boxes.box, place)
+
+    def _extra(self, sides: Sequence[FrameSide], name: str, words: dict[float, str]) -> Array:
+        given = (side.extras.get(name, [None] * len(side.classes)) for side in sides)
+        values = [v.tolist() if hasattr(v, "tolist") else v for column in given for v in column]
+        self.blame(
+            np.flatnonzero([not is_plain(value) for value in values]),
+            lambda row: (
+                f"{name}: expected a number, a word, True or False, got {values[row]!r:.60}"
+            ),
+        )
+        return coded_values(values, words)
 
 
 def labels_of(
     sides: Sequence[FrameSide], case: str, frames: Sequence[str], classes: Classes
 ) -> Labels:
     rows = _ArrayRows(sides, lambda frame: f"labels of {case}, frame {frames[frame]}", classes)
-    rows.has_3d &= is_placed(rows.box3d)
-    centres = _stacked([s.faces for s in sides], [len(s.classes) for s in sides], (4, 3))[
-        rows.has_3d
-    ]
+    has_3d = rows.boxes.has_3d
+    centres = _stacked([s.faces for s in sides], [len(s.classes) for s in sides], (4, 3))[has_3d]
     known = ~np.isnan(centres).any(axis=2, keepdims=True)
-    rows.require_within(
-        np.where(known, centres, 0), MAX_METRES, "faces", np.flatnonzero(rows.has_3d)
-    )
-    faces = valid_faces(np.concatenate([centres, known], axis=2))
-    box3d = rows.checked_box3d(f"labels of {case}")
-    return Labels(
-        rows.frame, rows.class_index, rows.box, rows.has_3d, box3d, rows.attributes, faces
-    )
+    rows.require_metres(np.where(known, centres, 0), "faces", np.flatnonzero(has_3d))
+    rows.raise_faults(f"labels of {case}")
+    return Labels(**vars(rows.boxes), faces=valid_faces(np.concatenate([centres, known], axis=2)))
 
 
 def detections_of(
@@ -106,14 +112,12 @@ def detections_of(
     score = _stacked([side.score for side in sides], [len(s.classes) for s in sides], ())
     rows.require_within(score, float(np.finfo(float).max), "score", None)
     words = [str(word) for s in sides for word in s.faces or ["whole"] * len(s.classes)]
-    solid = np.flatnonzero(rows.has_3d)
+    solid = np.flatnonzero(rows.boxes.has_3d)
     face = rows.coded(
         [words[row] for row in solid.tolist()], solid, face_code, lambda _, w: unknown_face(w)
     )
-    box3d = rows.checked_box3d(f"detections of {case}")
-    return Detections(
-        rows.frame, rows.class_index, rows.box, rows.has_3d, box3d, rows.attributes, score, face
-    )
+    rows.raise_faults(f"detections of {case}")
+    return Detections(**vars(rows.boxes), score=score, face=face)
 
 
 def _stacked(

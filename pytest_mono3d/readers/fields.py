@@ -6,23 +6,27 @@ list; spellings that JSON lacks (`.5`, `+1`) and faults send that block through 
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import simdjson
 
-from ..boxes import Array
-from ..core.indexing import run_starts, spans
+from ..config.classes import Classes
+from ..data.boxes import Array
+from ..data.indexing import run_starts, spans
 from ..errors import MAX_FAULTS
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
 from .files import Unreadable, checked_utf8
+from .reader import Side
+from .row_shapes import format_of_row, likely_cause
 
 # Longer than any class name; a stray megabyte of text is not worth comparing to its end.
 _TELLING_BYTES = 1024
-_MAX_FIELDS_PER_FILE = 50 * MAX_OBJECTS_PER_FRAME
-_MAX_LINES = 100_000
+_FIELDS_PER_ROW = 50
+_LINES_PER_ROW = 20
 _LARGE_FILE_BYTES = 1 << 20
 _PADDING = 8  # Tokens are compared eight bytes at a time.
 _NEWLINE, _TAB, _SPACE, _COMMA = b"\n\t ,"
@@ -30,22 +34,45 @@ _WIDE_BLANK = re.compile(r"[^\S\x00-\x7f]")
 _LONG_FIELD = re.compile(rb"(?<![^\s,])[^\s,]{%d}" % (_TELLING_BYTES + 1))
 _COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
 _EMPTY_FIELD = re.compile(rb"(?m)(?:^|,)[ \t]*+,[ \t]*+[^\s,]")
+# Such as "0,5" between blanks, in a line that has no decimal point.
+_DECIMAL_COMMA = re.compile(rb"(?m)^(?![^.\n]*+\.)[^\n]*?[ \t;]-?\d++,\d++(?![^ \t;\n])")
 _LOW_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
+
+
+@dataclass(frozen=True)
+class LineShape:
+    """What a format's lines look like."""
+
+    format: str
+    side: Side
+    #: The allowed numbers of fields.
+    counts: tuple[int, ...]
+    called: str
+    #: What a certain wrong number of fields means.
+    hints: Mapping[int, str] | None = None
+    #: Whether fields after the last are passed over.
+    allows_more: bool = False
+    max_rows: int = MAX_OBJECTS_PER_FRAME
+
+    @property
+    def too_many_rows(self) -> str:
+        of_one_frame = self.max_rows == MAX_OBJECTS_PER_FRAME
+        return TOO_MANY_OBJECTS if of_one_frame else f"over the limit of {self.max_rows:,} rows"
+
+    def wrong_count(self, count: int) -> str:
+        *others, last = map(str, self.counts)
+        expected = f"{', '.join(others)} or {last}" if others else last
+        return f"expected {expected} fields in {self.called}, got {count}"
 
 
 class Lines(Rows):
     """The lines that have one of the allowed field counts. Other lines are recorded as faults."""
 
     def __init__(
-        self,
-        files: Sequence[bytes],
-        frames: Array,
-        faults: Faults,
-        counts: Sequence[int],
-        wrong_count: Callable[[int], str],
+        self, files: Sequence[bytes], frames: Array, faults: Faults, shape: LineShape
     ) -> None:
-        self.faults = faults
-        self._text, file_starts = _joined(files, frames, faults)
+        self.faults, self._shape = faults, shape
+        self._text, file_starts = _joined(files, frames, faults, shape)
         data = np.frombuffer(self._text, np.uint8)
         blank = data <= _SPACE
         begins = np.zeros(len(data), bool)
@@ -64,16 +91,20 @@ class Lines(Rows):
         self.first, self.count = first_token[filled], count[filled]
         file_of_line = np.searchsorted(file_starts, self._line_starts, "right") - 1
         self.frame = frames[file_of_line]
+        self._is_garbled = np.zeros(len(filled), bool)
 
-        for file in np.flatnonzero(np.bincount(file_of_line) > MAX_OBJECTS_PER_FRAME):
-            faults.add(frames[file], 0, TOO_MANY_OBJECTS)
+        for file in np.flatnonzero(np.bincount(file_of_line) > shape.max_rows):
+            faults.add(frames[file], 0, shape.too_many_rows)
         if len(controls) > len(newlines):
             self._refuse_binary(data, controls, frames)
-        right = np.bincount(counts, minlength=max(counts) + 2).take(self.count, mode="clip") > 0
+        allowed = np.bincount(shape.counts, minlength=max(shape.counts) + 2) > 0
+        allowed[-1] = shape.allows_more
+        right = allowed.take(self.count, mode="clip")
         if not right.all():
-            self.blame(np.flatnonzero(~right), lambda row: wrong_count(int(self.count[row])))
+            self.blame(np.flatnonzero(~right), self._wrong_count)
             self.first, self.count = self.first[right], self.count[right]
             self.frame, self._line_starts = self.frame[right], self._line_starts[right]
+            self._is_garbled = self._is_garbled[right]
 
         self._is_word = data.take(self._starts) > ord("9")
         self._values = self._numbers(data, begins)
@@ -93,16 +124,40 @@ class Lines(Rows):
             stray[self.first[self.count > field] + field] = False
         if not stray.any():
             return
-        tokens = spans(self.first, self.count)
-        for token in tokens[stray[tokens]][:MAX_FAULTS].tolist():
-            row = int(np.searchsorted(self.first, token, "right")) - 1
-            field = token - int(self.first[row])
+        tokens = spans(self.first, np.minimum(self.count, max(self._shape.counts)))
+        tokens = tokens[stray[tokens]]
+        rows = np.searchsorted(self.first, tokens, "right") - 1
+        self._is_garbled[rows] = True
+        for token, row in zip(tokens[:MAX_FAULTS].tolist(), rows.tolist(), strict=False):
+            field, cause = token - int(self.first[row]), self.likely_cause(row)
+            if cause and token != tokens[np.searchsorted(rows, row)]:
+                continue
             self.faults.add(
                 self.frame[row],
                 self.line_of(row),
                 f"field {field + 1} ({name(int(self.count[row]), field)}): "
-                f"expected a finite number, got {self._token(token)!r:.60}",
+                f"expected a finite number, got {self._token(token)!r:.60}{cause}",
             )
+
+    def blame(self, rows: Array, problem: Callable[[int], str]) -> None:
+        # The other values of a line with a word in the wrong place mean nothing.
+        super().blame(rows[~self._is_garbled[rows]], problem)
+
+    def refuse_other_formats(self, rows: Array) -> None:
+        """Where fields are passed over, another format's lines could pass. The first few tell."""
+        own = (None, self._shape.format)
+        odd = [r for r in rows[:3] if format_of_row(self._fields(r), self._shape.side) not in own]
+        self.blame(np.array(odd, np.intp), self._wrong_count)
+
+    def likely_cause(self, row: int) -> str:
+        return likely_cause(self._fields(row), self._shape.side, self._shape.format)
+
+    def types(self, field: int, classes: Classes) -> Array:
+        """(n,): the type that each line's `field` names."""
+        spelling, examples = self._spellings(self.first + field)
+        spellings = [*map(self._token, examples.tolist()), classes.types[0]]
+        spelling[self._is_garbled] = len(examples)
+        return self.types_of(spellings, spelling, classes, f"field {field + 1}")
 
     def lookup(
         self,
@@ -119,10 +174,24 @@ class Lines(Rows):
             wrong = np.array([code is None for code in codes])[spelling]
             self.blame(
                 rows[wrong],
-                lambda row: f"field {field + 1}: {unknown(self._token(self.first[row] + field))}",
+                lambda row: (
+                    f"field {field + 1}: {unknown(self._token(self.first[row] + field))}"
+                    + self.likely_cause(row)
+                ),
             )
         result: Array = np.array([code or 0 for code in codes], np.int16)[spelling]
         return result
+
+    def _wrong_count(self, row: int) -> str:
+        count = int(self.count[row])
+        hint = (self._shape.hints or {}).get(count)
+        return self._shape.wrong_count(count) + (
+            self.likely_cause(row) or (f": {hint}" if hint else "")
+        )
+
+    def _fields(self, row: int) -> list[str]:
+        count = min(self.count[row], 2 * _FIELDS_PER_ROW)
+        return [self._token(self.first[row] + field) for field in range(count)]
 
     def _spellings(self, tokens: Array) -> tuple[Array, Array]:
         """Number equal tokens alike, comparing eight bytes at a time; and an example of each."""
@@ -194,7 +263,9 @@ def _plain_number(token: bytes) -> float:
     return value if math.isfinite(value) and b"_" not in token else math.nan
 
 
-def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[bytes, Array]:
+def _joined(
+    files: Sequence[bytes], frames: Array, faults: Faults, shape: LineShape
+) -> tuple[bytes, Array]:
     """The files with a newline around each, and the position at which each starts."""
     padding = b" " * _PADDING
     text = b"\n".join([b"", *files, padding])
@@ -203,7 +274,7 @@ def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[byte
         cleaned = []
         for frame, data in zip(frames.tolist(), files, strict=True):
             try:
-                cleaned.append(_cleaned(data))
+                cleaned.append(_cleaned(data, shape))
             except Unreadable as error:
                 faults.add(frame, *error.args)
                 cleaned.append(b"")
@@ -213,24 +284,27 @@ def _joined(files: Sequence[bytes], frames: Array, faults: Faults) -> tuple[byte
     return text, np.cumsum(sizes) - sizes + 1
 
 
-def _cleaned(data: bytes) -> bytes:
+def _cleaned(data: bytes, shape: LineShape) -> bytes:
     """One file with only blanks between fields and no comments. Line numbers do not move."""
     data = checked_utf8(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip()
     is_large = len(data) > _LARGE_FILE_BYTES
-    if is_large and (data.count(b"\n") > _MAX_LINES or _LONG_FIELD.search(data)):
-        lines = f"{_MAX_LINES:,} lines or {_TELLING_BYTES:,} bytes in a field"
-        raise Unreadable(0, f"over the limit of {MAX_OBJECTS_PER_FRAME:,} objects, {lines}")
+    max_lines = _LINES_PER_ROW * shape.max_rows
+    if is_large and (data.count(b"\n") > max_lines or _LONG_FIELD.search(data)):
+        lines = f"{max_lines:,} lines or {_TELLING_BYTES:,} bytes in a field"
+        raise Unreadable(0, f"over the limit of {shape.max_rows:,} objects, {lines}")
     if not data.isascii():
         data = _WIDE_BLANK.sub(" ", data.decode()).encode()
     if b"#" in data:
         data = _COMMENT.sub(b"", data)
     if b"," in data:
-        if empty := _EMPTY_FIELD.search(data):
-            raise Unreadable(
-                data.count(b"\n", 0, empty.start()) + 1, "an empty field before a comma"
-            )
+        for pattern, problem in (
+            (_DECIMAL_COMMA, "numbers have decimal commas; write them with points, as in 0.5"),
+            (_EMPTY_FIELD, "an empty field before a comma"),
+        ):
+            if found := pattern.search(data):
+                raise Unreadable(data.count(b"\n", 0, found.start()) + 1, problem)
         data = data.replace(b",", b" ")
     fields = re.finditer(rb"\S+", data)
-    if is_large and next(islice(fields, _MAX_FIELDS_PER_FILE, None), None):
-        raise Unreadable(0, TOO_MANY_OBJECTS)
+    if is_large and next(islice(fields, _FIELDS_PER_ROW * shape.max_rows, None), None):
+        raise Unreadable(0, shape.too_many_rows)
     return data

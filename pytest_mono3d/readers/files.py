@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Sequence
 
 from ..errors import InputError
 from ..wording import printable
@@ -29,6 +30,21 @@ def read_bytes(path: str, folder: int | None = None) -> bytes:
             os.close(descriptor)
     except OSError as error:
         raise Unreadable(0, f"cannot be read: {error.strerror}") from error
+
+
+def read_many(
+    names: Sequence[str], folder: int
+) -> tuple[list[bytes | None], dict[int, Unreadable]]:
+    """Each file's content; or None, and under its index why it cannot be read."""
+    contents: list[bytes | None] = []
+    failed = {}
+    for name in names:
+        try:
+            contents.append(read_bytes(name, folder))
+        except Unreadable as error:
+            failed[len(contents)] = error
+            contents.append(None)
+    return contents, failed
 
 
 def _with_the_rest(data: bytes, descriptor: int) -> bytes:

@@ -37,6 +37,12 @@ def subfolders(folder: str) -> list[str]:
     return sorted(names)
 
 
+def visible_subfolders(folder: str) -> Iterator[str]:
+    """Their paths, in no order, without reading a long listing to its end."""
+    with _reading(folder), os.scandir(folder) as entries:
+        yield from (entry.path for entry in entries if entry.is_dir() and entry.name[0] != ".")
+
+
 def names_in(folder: str) -> list[str]:
     with _reading(folder):
         return os.listdir(folder)
@@ -58,7 +64,11 @@ def frame_files(folder: str, ending: str) -> dict[str, str]:
 
 def has_frames(folder: str, ending: str) -> bool:
     with _reading(folder), os.scandir(folder) as entries:
-        return any(_frame_pattern(ending).match(f"/{entry.name}/") for entry in entries)
+        return any(is_frame_file(entry.name, ending) for entry in entries)
+
+
+def is_frame_file(name: str, ending: str) -> bool:
+    return _frame_pattern(ending).match(f"/{name}/") is not None
 
 
 @contextmanager
@@ -77,7 +87,7 @@ def sketch(folder: str, depth: int = 4) -> str:
     for _ in range(depth):
         names = sorted(name for name in names_in(folder) if not name.startswith("."))
         inner = [name for name in names[:200] if os.path.isdir(os.path.join(folder, name))]
-        shown = [name + "/" * (name in inner) for name in names]
+        shown = [f"{name}/" if name in inner else name for name in names]
         lines.append(f"    {printable(folder)}/ holds {listing(shown, most=5)}")
         if not inner:
             break

@@ -4,66 +4,58 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import compress
 from operator import iadd
-from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
 
-from ..boxes import FACES, Array, Detections, Labels
+from ..data.boxes import Array, Detections, Labels
 from ..wording import listing
-from .faults import MAX_METRES, Faults
-from .floats import floats
-from .json_objects import Finite, Keys, Objects
-from .native import FACE_FIELDS, FACE_VALUES, face_code, is_placed, unknown_face, valid_faces
-from .parsing import ParseSettings
-
-FACE_KEYS = tuple(f"3d_{face}" for face in FACES[:4])
-
-_Numbers = tuple[Finite, ...] | None
-_SHARED: Keys = (
-    ("type", int | float | str, True),
-    ("box2d", Annotated[tuple[Finite, ...], Meta(min_length=4, max_length=4)], True),
-)
-LABEL_KEYS: Keys = (*_SHARED, *((key, _Numbers, False) for key in ("3d_ori", *FACE_KEYS)))
-RESULT_KEYS: Keys = (
-    *_SHARED,
-    ("score", Finite, True),
-    ("xyzlhwyaw", _Numbers, False),
-    ("face_cls", str | None, False),
-)
+from .attributes import coded_values, is_plain, stated_extras
+from .faces import FACE_FIELDS, FACE_VALUES, face_code, unknown_face, valid_faces
+from .json_keys import FACE_KEYS, LABEL_KEYS, RESULT_KEYS, attribute_keys, passed_over
+from .json_objects import Objects
+from .parsing import Block
 
 
-def parse_labels(
-    files: Sequence[bytes], frames: Array, settings: ParseSettings, faults: Faults
-) -> Labels:
-    objects = Objects(files, frames, faults, LABEL_KEYS, settings.json_keys)
-    class_index, box = _class_and_box(objects, settings)
-    has_3d, box3d = _optional_numbers(objects, "3d_ori", 7, at_least=True)
-    placed = is_placed(box3d)
-    has_3d[has_3d], box3d = placed, box3d[placed]
-    objects.require_geometry(box, box3d, has_3d)
+def parse_labels(block: Block) -> Labels:
+    attributes = attribute_keys(block.config)
+    objects = Objects(block, LABEL_KEYS + attributes)
+    kind, box = _type_and_box(objects, block)
+    rows, stated = _optional_numbers(objects, "3d_ori", 7, at_least=True)
+    has_3d, box3d = objects.checked_geometry(box, stated, rows)
     faces = np.full((len(box), 4, 3), np.nan)
     for face, key in enumerate(FACE_KEYS):
-        present, values = _optional_numbers(objects, key, FACE_VALUES)
+        rows, values = _optional_numbers(objects, key, FACE_VALUES)
         values = values[:, FACE_FIELDS]
-        objects.require_within(values, MAX_METRES, key, np.flatnonzero(present))
-        faces[present, face] = valid_faces(values)
-    attributes = np.zeros((len(box), 0))
-    return Labels(objects.frame, class_index, box, has_3d, box3d, attributes, faces[has_3d])
+        objects.require_metres(values, key, rows)
+        faces[rows, face] = valid_faces(values)
+    for key in block.config.dataset.attributes:
+        _require_plain(objects, key)
+    words: dict[float, str] = {}
+    extras = stated_extras(
+        {key: coded_values(objects.column(key), words) for key, _, _ in attributes}
+    )
+    return Labels(
+        frame=objects.frame,
+        type=kind,
+        box=box,
+        has_3d=has_3d,
+        box3d=box3d,
+        faces=faces[has_3d],
+        extras=extras,
+        words=words,
+    )
 
 
-def parse_detections(
-    files: Sequence[bytes], frames: Array, settings: ParseSettings, faults: Faults
-) -> Detections:
-    objects = Objects(files, frames, faults, RESULT_KEYS, settings.json_keys)
-    class_index, box = _class_and_box(objects, settings)
-    has_3d, box3d = _optional_numbers(objects, "xyzlhwyaw", 7)
-    objects.require_geometry(box, box3d, has_3d)
+def parse_detections(block: Block) -> Detections:
+    objects = Objects(block, RESULT_KEYS)
+    kind, box = _type_and_box(objects, block)
+    rows, stated = _optional_numbers(objects, "xyzlhwyaw", 7)
+    has_3d, box3d = objects.checked_geometry(box, stated, rows)
 
     def wrong_face(row: int, word: str | None) -> str:
         if word is not None:
             return f"face_cls: {unknown_face(word)}"
-        others = passed_over(objects.keys_of(row), RESULT_KEYS, settings)
+        others = passed_over(objects.keys_of(row), RESULT_KEYS, block.config)
         return (
             "has xyzlhwyaw but no face_cls to say which point that is; keys passed over: "
             f"{listing(others, most=20)} (dataset.json_keys maps other names)"
@@ -71,43 +63,42 @@ def parse_detections(
 
     words = list(compress(objects.column("face_cls"), has_3d.tolist()))
     face = objects.coded(words, np.flatnonzero(has_3d), face_code, wrong_face)
-    score, attributes = floats(objects.column("score")), np.zeros((len(box), 0))
-    return Detections(objects.frame, class_index, box, has_3d, box3d, attributes, score, face)
-
-
-def passed_over(found: Sequence[str], keys: Keys, settings: ParseSettings) -> list[str]:
-    """Those of an object's keys that no reader looks at."""
-    theirs = dict(settings.json_keys)
-    read = {theirs.get(key, key) for key, _, _ in keys}
-    return [key for key in found if key not in read]
-
-
-def _class_and_box(objects: Objects, settings: ParseSettings) -> tuple[Array, Array]:
-    count, classes = len(objects.frame), settings.classes
-    class_index = objects.coded(
-        objects.column("type"),
-        np.arange(count),
-        classes.index_of,
-        lambda _, spelling: f"type: {classes.unknown(spelling)}",
+    score = _floats(objects.column("score"))
+    return Detections(
+        frame=objects.frame, type=kind, box=box, has_3d=has_3d, box3d=box3d, score=score, face=face
     )
-    box = floats(_joined(objects.column("box2d")))
-    return class_index, box.reshape(count, 4)
+
+
+def _type_and_box(objects: Objects, block: Block) -> tuple[Array, Array]:
+    kind = objects.listed_types(objects.column("type"), block.classes, "type")
+    return kind, _floats(_joined(objects.column("box2d"))).reshape(len(kind), 4)
+
+
+def _require_plain(objects: Objects, key: str) -> None:
+    wrong = [row for row, value in enumerate(objects.column(key)) if not is_plain(value)]
+    problem = f"{key}: expected a number, a word, true or false"
+    objects.blame(np.array(wrong, np.intp), lambda _: problem)
 
 
 def _optional_numbers(
     objects: Objects, key: str, width: int, at_least: bool = False
 ) -> tuple[Array, Array]:
-    """Which objects have `key` (not null, not empty), and the first `width` numbers of each."""
+    """The objects that have `key` (not null, not empty), and the first `width` numbers of each."""
     column = [values or () for values in objects.column(key)]
     lengths = np.fromiter(map(len, column), np.intp, len(column))
     present = lengths >= width if at_least else lengths == width
+    expected = f"at least {width}" if at_least else width
     objects.blame(
         np.flatnonzero(~present & (lengths > 0)),
-        lambda row: f"{key}: expected {'at least ' * at_least}{width} numbers, got {lengths[row]}",
+        lambda row: f"{key}: expected {expected} numbers, got {lengths[row]}",
     )
-    flat = floats(_joined(column))
+    flat = _floats(_joined(column))
     starts = np.cumsum(lengths) - lengths
-    return present, flat[starts[present, None] + np.arange(width)]
+    return np.flatnonzero(present), flat[starts[present, None] + np.arange(width)]
+
+
+def _floats(values: Sequence[float]) -> Array:
+    return np.fromiter(values, np.float64, len(values))
 
 
 def _joined(rows: Sequence[Sequence[float]]) -> list[float]:

@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from ..boxes import Array
 from ..errors import MAX_FAULTS
-from ..wording import listing
-from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows
+from ..wording import listing, type_problem
+from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Rows
 from .files import Unreadable, checked_utf8
+from .parsing import Block
 
 # The bounds refuse "nan" and "inf" written as strings.
 Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -31,16 +31,10 @@ _SHAPE = "expected a list of objects, or a mapping whose values are objects"
 class Objects(Rows):
     """The objects of a block of files. A file with a fault gives none."""
 
-    def __init__(
-        self,
-        files: Sequence[bytes],
-        frames: Array,
-        faults: Faults,
-        keys: Keys,
-        renamed: tuple[tuple[str, str], ...],
-    ) -> None:
-        self.faults = faults
+    def __init__(self, block: Block, keys: Keys) -> None:
+        files, frames, self.faults = block.files, block.frames, block.faults
         self._files, self._frames = list(files), frames
+        renamed = tuple(block.config.dataset.json_keys.items())
         self._record, self._decode, self._attributes = _decoder(keys, renamed)
         per_file = [self._objects_of(file) for file in range(len(files))]
         self._counts = np.fromiter(map(len, per_file), np.intp, len(per_file))
@@ -167,16 +161,15 @@ def _refuse_repeated_keys(data: bytes, decoded: Mapping[str, Any]) -> None:
 
 
 def _worded(error: Exception, raw: bytes) -> str:
-    problem, _, path = str(error).replace("`", "").partition(" - at $.")
+    problem, path = type_problem(error)
     if not raw.startswith(b"{"):
         return f"{_SHAPE}; found {raw[:40].decode(errors='replace')}"
-    if missing := re.match(r"Object missing required field (.*)", problem):
+    if missing := re.match(r"(?i)(?:object|mapping) missing required field (.*)", problem):
         present = listing(keys_in(raw), most=20)
         return (
             f"no key {missing[1]!r}; the object has {present} (dataset.json_keys maps other names)"
         )
-    problem = re.sub(r"float [<>]= .*", "a finite number", problem).replace("float", "a number")
-    return f"{path}: {problem[0].lower()}{problem[1:]}"
+    return f"{path}: {problem}"
 
 
 @lru_cache

@@ -1,16 +1,15 @@
 """The native text format: YOLO-style label lines and space-separated result lines."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ..boxes import FACES, Array, Detections, Labels
-from .faults import MAX_METRES, Faults
-from .fields import Lines
-from .native import FACE_FIELDS, FACE_VALUES, face_code, is_placed, unknown_face, valid_faces
-from .parsing import ParseSettings
+from ..data.boxes import FACES, Array, Detections, Labels
+from .faces import FACE_FIELDS, FACE_VALUES, face_code, unknown_face, valid_faces
+from .faults import MAX_SHARE
+from .fields import Lines, LineShape
+from .parsing import Block
 
-_LABEL_COUNTS = (5, 6, 18, 47, 50)
+_LABEL_SHAPE = LineShape("txt", "gt", (5, 6, 18, 47, 50), "a label line")
+_RESULT_SHAPE = LineShape("txt", "det", (6, 15), "a result line")
 _LABEL_FIELDS = "class,box centre x,box centre y,box width,box height,x,y,z,l,h,w,yaw".split(",")
 _RESULT_FIELDS = "class,score,x1,y1,x2,y2,coordinates,x,y,z,l,h,w,yaw,face".split(",")
 _FACE_PARTS = "x,y,z,alpha,u,v,score,flag".split(",")
@@ -20,59 +19,59 @@ _FACE_OFFSETS = (FACE_VALUES * np.arange(4)[:, None] + FACE_FIELDS).ravel()
 _MAX_NORMALISED = 4
 
 
-def parse_labels(
-    files: Sequence[bytes], frames: Array, settings: ParseSettings, faults: Faults
-) -> Labels:
-    lines = Lines(files, frames, faults, _LABEL_COUNTS, _wrong_label_count)
+def parse_labels(block: Block) -> Labels:
+    lines = Lines(block.files, block.frames, block.faults, _LABEL_SHAPE)
     lines.require_numbers([0], _label_field)
-    everyone = np.arange(len(lines.frame))
-    class_index = lines.lookup(everyone, 0, settings.classes.index_of, settings.classes.unknown)
-    box = _pixel_corners(lines, settings.image_size)
-
+    kind = lines.types(0, block.classes)
+    box = pixel_corners(lines, (block.config.image.width, block.config.image.height))
     rows = np.flatnonzero(lines.count >= 18)
-    box3d = lines.numbers(rows, range(5, 12))
-    placed = is_placed(box3d)
-    rows, box3d = rows[placed], box3d[placed]
-    has_3d = np.zeros(len(box), bool)
-    has_3d[rows] = True
-    lines.require_geometry(box, box3d, has_3d)
+    has_3d, box3d = lines.checked_geometry(box, lines.numbers(rows, range(5, 12)), rows)
 
+    rows = np.flatnonzero(has_3d)
     faces = np.full((len(rows), 4, 3), np.nan)
     for count in (47, 50):
         chosen = lines.count[rows] == count
         values = lines.numbers(rows[chosen], count - _ALL_FACE_VALUES + _FACE_OFFSETS)
-        lines.require_within(values, MAX_METRES, "face centres", rows[chosen])
+        lines.require_metres(values, "face centres", rows[chosen])
         faces[chosen] = valid_faces(values.reshape(-1, 4, 4))
-    return Labels(lines.frame, class_index, box, has_3d, box3d, np.zeros((len(box), 0)), faces)
+    return Labels(frame=lines.frame, type=kind, box=box, has_3d=has_3d, box3d=box3d, faces=faces)
 
 
-def parse_detections(
-    files: Sequence[bytes], frames: Array, settings: ParseSettings, faults: Faults
-) -> Detections:
-    lines = Lines(files, frames, faults, (6, 15), _wrong_result_count)
+def parse_detections(block: Block) -> Detections:
+    lines = Lines(block.files, block.frames, block.faults, _RESULT_SHAPE)
     lines.require_numbers([0, 6, 14], lambda _, field: _RESULT_FIELDS[field])
-    everyone = np.arange(len(lines.frame))
-    class_index = lines.lookup(everyone, 0, settings.classes.index_of, settings.classes.unknown)
-    score, box = lines.numbers(everyone, [1])[:, 0], lines.numbers(everyone, range(2, 6))
+    kind = lines.types(0, block.classes)
+    values = lines.numbers(slice(None), range(1, 6))
+    score, box = values[:, 0], values[:, 1:]
+    if len(box) and 0 < box.max() <= MAX_SHARE:
+        lines.blame(
+            np.arange(len(box)),
+            lambda row: "the box looks normalised; expected pixels" + lines.likely_cause(row),
+        )
 
-    has_3d = lines.count == 15
-    rows = np.flatnonzero(has_3d)
-    lines.lookup(rows, 6, lambda word: 0 if word.lower() == "cam" else None, _wrong_system)
-    face = lines.lookup(rows, 14, face_code, unknown_face)
-    box3d = lines.numbers(rows, range(7, 14))
-    lines.require_geometry(box, box3d, has_3d)
-    attributes = np.zeros((len(box), 0))
-    return Detections(lines.frame, class_index, box, has_3d, box3d, attributes, score, face)
+    rows = np.flatnonzero(lines.count == 15)
+    lines.lookup(
+        rows,
+        6,
+        lambda word: 0 if word.lower() == "cam" else None,
+        lambda word: f"expected the coordinate system 'cam', got {word!r:.60}",
+    )
+    has_3d, box3d = lines.checked_geometry(box, lines.numbers(rows, range(7, 14)), rows)
+    face = lines.lookup(np.flatnonzero(has_3d), 14, face_code, unknown_face)
+    return Detections(
+        frame=lines.frame, type=kind, box=box, has_3d=has_3d, box3d=box3d, score=score, face=face
+    )
 
 
-def _pixel_corners(lines: Lines, image_size: tuple[int, int]) -> Array:
+def pixel_corners(lines: Lines, image_size: tuple[float, float]) -> Array:
+    """(n, 4) corners, from fields 2 to 5: the centre and the size as shares of the image's size."""
     normalised = lines.numbers(slice(None), range(1, 5))
     if np.abs(normalised).max(initial=0) > _MAX_NORMALISED:
         lines.blame(
             np.flatnonzero(np.abs(normalised).max(axis=1) > _MAX_NORMALISED),
             lambda row: (
                 f"fields 2-5 (box): {normalised[row].tolist()} looks like pixels; "
-                "expected centre and size as shares of the image size"
+                f"expected centre and size as shares of the image size{lines.likely_cause(row)}"
             ),
         )
         return np.zeros_like(normalised)
@@ -87,17 +86,3 @@ def _label_field(count: int, field: int) -> str:
         face, part = divmod(field - count + _ALL_FACE_VALUES, FACE_VALUES)
         return f"{FACES[face]} face {_FACE_PARTS[part]}"
     return _LABEL_FIELDS[field] if field < (12 if count > 6 else 5) else "unused"
-
-
-def _wrong_label_count(count: int) -> str:
-    hint = " (for KITTI labels, set dataset.gt_format: kitti)" if count == 15 else ""
-    return f"expected 5, 6, 18, 47 or 50 fields in a label line, got {count}{hint}"
-
-
-def _wrong_result_count(count: int) -> str:
-    hint = " (for KITTI results, set dataset.det_format: kitti)" if count == 16 else ""
-    return f"expected 6 or 15 fields in a result line, got {count}{hint}"
-
-
-def _wrong_system(word: str) -> str:
-    return f"expected the coordinate system 'cam', got {word!r:.60}"
