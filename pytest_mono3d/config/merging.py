@@ -106,8 +106,14 @@ def _resolve_paths(values: dict[str, Any]) -> dict[str, str]:
         if isinstance(path := _at(values, key), StatedPath):
             section, name = key.split(".")
             stated[key] = _expanded(path)
-            values[section][name] = stated[key] if section == "output" else _absolute(path)
+            is_kept = section == "output" or (key == "dataset.split" and _is_name(path))
+            values[section][name] = stated[key] if is_kept else _absolute(path)
     return stated
+
+
+def _is_name(path: StatedPath) -> bool:
+    """Whether it is a plain word, such as `val`, and no file. A format may know it by that name."""
+    return bool(re.fullmatch(r"[\w-]+", _expanded(path))) and not os.path.isfile(_absolute(path))
 
 
 def _absolute(path: StatedPath) -> str:

@@ -21,6 +21,7 @@ _BUILT_IN = {
     "kitti": "kitti.KittiReader",
     "kitti_tracking": "kitti_tracking.TrackingReader",
     "yolo": "yolo.YoloReader",
+    "nuscenes": "nuscenes.NuScenesReader",
 }
 _registered: dict[str, "type[Reader]"] = {}
 

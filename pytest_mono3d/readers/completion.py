@@ -38,10 +38,13 @@ def completed(config: Config) -> Config:
 
 
 def _filled(config: Config, defaults: Mapping[str, Any]) -> Config:
+    """A setting is unset if it is None, or if nothing states it and it has the general default."""
     for key, value in defaults.items():
-        section, _, name = key.partition(".")
-        group = getattr(config, section)
-        attribute = next(f.name for f in fields(group) if name in (f.name, f.encode_name))
-        if getattr(group, attribute) is None:
-            config = replace(config, **{section: replace(group, **{attribute: value})})
+        section, _, name = key.rpartition(".")
+        group = getattr(config, section) if section else config
+        entry = next(f for f in fields(group) if name in (f.name, f.encode_name))
+        current = getattr(group, entry.name)
+        if current is None or (current == entry.default and key not in config.places):
+            group = replace(group, **{entry.name: value})
+            config = replace(config, **{section: group}) if section else group
     return config

@@ -160,8 +160,9 @@ class Dataset(Sequence[Case]):
         return read_calibration(root, case.name if case.is_clip else FLAT)
 
 
-def find_dataset(config: Config) -> Dataset:
+def find_dataset(config: Config, cache_dir: str | None = None) -> Dataset:
     labels, results = open_reader(config, "gt"), open_reader(config, "det")
+    labels.cache_dir = results.cache_dir = cache_dir
     if os.path.samefile(labels.existing_path(), results.existing_path()):
         # The native layout may keep both sides under one root, in folders of their own.
         places = [[r.frame_place(case, "") for case in r.cases()[:1]] for r in (labels, results)]

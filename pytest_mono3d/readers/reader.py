@@ -42,6 +42,8 @@ class Reader(ABC):
     omits_empty_frames: ClassVar[bool] = False
     #: Whether `cases` has applied `dataset.split` already, in a way of the format's own.
     applies_split: ClassVar[bool] = False
+    #: Where it may keep an index between runs; None for nowhere. It is set before any listing.
+    cache_dir: str | None = None
 
     def __init__(self, config: Config, side: Side) -> None:
         self.config, self.side = config, side
