@@ -98,6 +98,11 @@ def real_answers(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def real_nuscenes(tmp_path_factory):
+    return _real("nuscenes", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
 def real_clips(tmp_path_factory):
     return _real("clips", tmp_path_factory)
 
