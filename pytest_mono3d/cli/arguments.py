@@ -228,6 +228,13 @@ def _init(command: argparse.ArgumentParser) -> None:
     engine_flags(command)
 
 
+def _convert(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--output", required=True, metavar="DIR", help="the folder for the tables and their config")
+    add("--force", action="store_true", help="replace files that this command did not write")
+    config_flags(command)
+
+
 def _schema(command: argparse.ArgumentParser) -> None:
     """No flags."""
 
@@ -302,6 +309,13 @@ _COMMANDS = (
         _frames,
         "cut a video into numbered images",
         "clip.mp4 --output data/clip/images",
+    ),
+    (
+        "convert",
+        "convert",
+        _convert,
+        "write the labels and results as two Parquet tables, which are quicker to read",
+        "--config roi0.yaml --output tables",
     ),
     (
         "schema",

@@ -18,6 +18,7 @@ _BUILT_IN = {
     "native": "native.NativeReader",
     "txt": "native.TextReader",
     "json": "native.JsonReader",
+    "table": "parquet.TableReader",
     "kitti": "kitti.KittiReader",
     "kitti_tracking": "kitti_tracking.TrackingReader",
     "yolo": "yolo.YoloReader",

@@ -9,7 +9,7 @@ import numpy as np
 from ..config.classes import Classes
 from ..data.boxes import Array, Boxes, Detections, Labels
 from ..errors import InputError
-from .attributes import coded_values, is_plain, stated_extras
+from .extras import coded_values, is_plain, stated_extras
 from .faces import face_code, unknown_face, valid_faces
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows, require_pixel_corners
 

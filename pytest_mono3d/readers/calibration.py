@@ -62,6 +62,14 @@ def calibration_from(values: Mapping[str, Any]) -> Camera:
         raise InputError(_worded(error)) from error
 
 
+def calibration_values(camera: Camera) -> dict[str, Any]:
+    """The contents of a `camera4.json` for a camera."""
+    stated = _Camera4(
+        camera.focal_v, camera.cv, camera.pitch_deg, camera.focal_u, camera.cu, camera.distortion
+    )
+    return msgspec.structs.asdict(stated)
+
+
 def read_kitti_calibration(path: str) -> Camera:
     """The left colour camera: P2, or P_rect_02 as the raw recordings call it."""
     for number, line in enumerate(read_text(path).splitlines(), start=1):

@@ -157,7 +157,10 @@ class Dataset(Sequence[Case]):
             raise InputError(
                 f"case {case.name!r} has no calibration, and roi_gt.calib_root is not set"
             )
-        return read_calibration(root, case.name if case.is_clip else FLAT)
+        # The frames of a flat folder may share one file.
+        is_flat = self._label_case(case) == FLAT
+        has_own = not is_flat or os.path.isdir(os.path.join(root, case.name))
+        return read_calibration(root, case.name if has_own else FLAT)
 
 
 def find_dataset(config: Config, cache_dir: str | None = None) -> Dataset:

@@ -89,8 +89,8 @@ class Rows(ABC):
     ) -> Array:
         """(n,) types. `spelling` is each row's index into `spellings`; `key` names the field."""
         types = [classes.type_of(each) for each in spellings]
-        if None in types:
-            rows = np.flatnonzero(np.array([each is None for each in types])[spelling])
+        is_unknown = np.array([each is None for each in types], bool)
+        if is_unknown.any() and len(rows := np.flatnonzero(is_unknown.take(spelling))):
             times = Counter(spelling[rows].tolist())
             firsts = np.sort(np.unique(spelling[rows], return_index=True)[1])
             for row in rows[firsts[:MAX_UNKNOWN_CLASSES]].tolist():
@@ -98,7 +98,7 @@ class Rows(ABC):
                 problem = f"{key}: {classes.unknown(name)}"
                 place = self.frame[row], self.line_of(row)
                 self.faults.add_unknown_class(str(name), times[spelling[row]], *place, problem)
-        result: Array = np.array([each or 0 for each in types], np.int16)[spelling]
+        result: Array = np.array([each or 0 for each in types], np.int16).take(spelling)
         return result
 
     def listed_types(self, values: list[Any], classes: Classes, key: str) -> Array:

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..wording import listing
 from .files import fault_in, read_text
 
-_CLIP_COLUMNS = ("frame", "case", "position")
+CLIP_COLUMNS = ("frame", "case", "position")
 
 
 class Names:
@@ -75,12 +75,12 @@ def _csv(path: str) -> list[tuple[int, str, str, float]]:
         raise fault_in(path, reader.line_num, f"not valid CSV: {error}") from error
     rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
     header = [name.lower() for name in rows[0][1]] if rows else []
-    if not set(_CLIP_COLUMNS) <= set(header):
+    if not set(CLIP_COLUMNS) <= set(header):
         problem = (
             f"expected the header frame,case,position, with commas; got {listing(header):.200}"
         )
         raise fault_in(path, rows[0][0] if rows else 0, problem)
-    columns = [header.index(name) for name in _CLIP_COLUMNS]
+    columns = [header.index(name) for name in CLIP_COLUMNS]
     entries = []
     for line, row in rows[1:]:
         if any(row[len(header) :]) or not all(i < len(row) and row[i] for i in columns):

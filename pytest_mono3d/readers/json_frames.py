@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.boxes import Array, Detections, Labels
 from ..wording import listing
-from .attributes import coded_values, is_plain, stated_extras
+from .extras import coded_values, is_plain, stated_extras
 from .faces import FACE_FIELDS, FACE_VALUES, face_code, unknown_face, valid_faces
 from .json_keys import FACE_KEYS, LABEL_KEYS, RESULT_KEYS, attribute_keys, passed_over
 from .json_objects import Objects

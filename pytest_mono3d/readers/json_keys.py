@@ -10,7 +10,7 @@ from ..config.settings import Config
 from ..data.boxes import FACES
 from ..errors import InputError
 from ..wording import listing, suggestion
-from .attributes import USUAL_ATTRIBUTES
+from .extras import USUAL_ATTRIBUTES
 from .json_objects import Finite, Keys, keys_in, raw_objects
 from .reader import Side
 

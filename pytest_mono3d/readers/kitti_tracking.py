@@ -14,7 +14,7 @@ from ..data.camera import Camera
 from ..data.indexing import stable_order
 from ..errors import InputError
 from . import kitti
-from .attributes import TRACK, stated_extras
+from .extras import TRACK, stated_extras
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, require_pixel_corners
 from .fields import Lines, LineShape
 from .files import Unreadable, fault_in, read_bytes

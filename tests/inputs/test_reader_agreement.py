@@ -6,11 +6,11 @@ import re
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from pytest_mono3d import InputError, load_config
 from pytest_mono3d.formats.faults import Faults
 from pytest_mono3d.formats.parsing import ParseSettings
 from pytest_mono3d.formats.txt import parse_detections
+
+from pytest_mono3d import InputError, load_config
 
 SETTINGS = ParseSettings.of(load_config({}))
 CLASSES = {"vehicle": 0, "VEHICLE": 0, "0": 0, "0.0": 0, "pedestrian": 1, "tl_wick": 11, "13": 13}
