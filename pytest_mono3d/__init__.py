@@ -7,15 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .analysis.measure import Measure
     from .api.comparison import Comparison, compare
     from .api.evaluation import evaluate
     from .api.evaluator import Evaluator
-    from .api.loading import load_config
     from .api.result import Result
     from .api.roi_processor import ROIProcessor
+    from .engine.loading import load_config
     from .errors import ConfigError, GateFailure, InputError, Mono3DError, UndefinedMetricError
+    from .measures import register_measure
+    from .readers import register_reader
+    from .readers.reader import Reader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",
@@ -23,13 +27,17 @@ __all__ = [
     "Evaluator",
     "GateFailure",
     "InputError",
+    "Measure",
     "Mono3DError",
     "ROIProcessor",
+    "Reader",
     "Result",
     "UndefinedMetricError",
     "compare",
     "evaluate",
     "load_config",
+    "register_measure",
+    "register_reader",
 ]
 
 _HOMES = {
@@ -37,7 +45,11 @@ _HOMES = {
     "compare": "api.comparison",
     "evaluate": "api.evaluation",
     "Evaluator": "api.evaluator",
-    "load_config": "api.loading",
+    "load_config": "engine.loading",
+    "Measure": "analysis.measure",
+    "Reader": "readers.reader",
+    "register_measure": "measures",
+    "register_reader": "readers",
     "Result": "api.result",
     "ROIProcessor": "api.roi_processor",
 }

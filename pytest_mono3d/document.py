@@ -14,6 +14,8 @@ class Section:
     table: list[list[str]] = field(default_factory=list)
     #: How many of the first columns hold words, not figures.
     word_columns: int = 1
+    #: Lines that follow the table.
+    footnotes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ def number(value: float | None, sign: str = "") -> str:
 
 def section_text(section: Section) -> str:
     body = [*map(printable, section.lines), *aligned(section.table, range(section.word_columns))]
+    body += map(printable, section.footnotes)
     return "\n".join([printable(section.title), *(f"  {line}" for line in body)])
 
 
@@ -60,4 +63,4 @@ def _markdown_body(section: Section) -> list[str]:
         header, *rows = ([markdown_text(cell) for cell in row] for row in section.table)
         rule = ["---" if i < section.word_columns else "---:" for i in range(len(header))]
         blocks.append("\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows]))
-    return blocks
+    return blocks + [markdown_text(line) for line in section.footnotes]

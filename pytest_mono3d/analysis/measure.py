@@ -17,7 +17,7 @@ from ..document import Section
 from ..errors import NotStoredError
 from ..matching.outcomes import Matched
 from .axes import CLASS
-from .reduction import Statistic, reduce_tallies
+from .reduction import Statistic, reduce_tallies, sums_by_case
 from .slices import Slice
 from .subjects import Subjects, Tally, kept_labels, kept_labels_3d
 
@@ -56,8 +56,12 @@ class Metric:
     needs_class: bool = False
     #: Whether it lies between 0 and 1.
     is_share: bool = False
+    #: For a rate or a count: what one subject adds to its tally.
+    step: float = 1.0
     #: The name under which `mono3d worst --error` lists the objects behind it.
     listing: str | None = None
+    #: What the objects in such a list are, if the title does not say: "missed objects".
+    culprits: str = ""
     #: Metrics with the same cause tend to move together, and a verdict names them once.
     cause: str = ""
 
@@ -82,6 +86,7 @@ class View(Protocol):
     def baseline(self) -> "View": ...
     def tally(self, metric: Metric) -> Tally: ...
     def value(self, metric: Metric, where: Slice) -> float | None: ...
+    def n_labels(self, metric: Metric, where: Slice) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -92,9 +97,10 @@ class Evidence:
     new: Tally
     #: The filters that are still to be applied; None for those of the slice itself.
     where: Slice | None = None
-    #: Whether the losses' sum over the weights' sum moves as the figure does, in its unit, times
-    #: this. Only such evidence gives an interval.
+    #: If the figure moves by this times the mean loss. Only such evidence gives an interval.
     scale: float | None = None
+    #: The loss of one mistake, where mistakes are counted and not measured.
+    step: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,8 @@ class Block:
 
     metrics: Sequence[Metric]
     rows: Sequence[tuple[tuple[str, ...], Slice]]
+    #: Whether a comparison's rows say how many samples are common, lost and gained.
+    counts_samples: bool = False
 
 
 class Measure:
@@ -127,8 +135,12 @@ class Measure:
         """Workers make their own."""
         return type(self), ()
 
+    @property
+    def report_key(self) -> str:
+        return f"{self.name}_evaluation"
+
     def is_on(self, settings: Settings) -> bool:
-        """Whether it adds its columns and its report section."""
+        """Whether it adds its columns and its report sections."""
         return not self.is_protocol or self.name in settings.protocols
 
     def settings_problem(self, settings: Settings) -> str | None:
@@ -161,6 +173,10 @@ class Measure:
         """For each slice, each metric's value by name; None where it is undefined."""
         return reduce_tallies(view.tally, metrics, slices)
 
+    def ratio_by_case(self, view: View, metric: Metric, where: Slice) -> tuple[Array, Array] | None:
+        """Two (cases,) arrays, zero outside the slice. A mean or a rate is the ratio of their sums."""
+        return None if metric.statistic == "other" else sums_by_case(view.tally(metric), metric, where)
+
     def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence] | None:
         """For a metric that is no reduction of a tally. A breach fails if any of these shows it."""
         return None
@@ -168,6 +184,10 @@ class Measure:
     def stands_on(self, metric: Metric) -> Sequence[Metric]:
         """The metrics whose evidence decides a breach of this one."""
         return [metric]
+
+    def listings_for(self, metric: Metric) -> Sequence[str]:
+        """The lists of objects that may show why a metric is bad."""
+        return [metric.listing] if metric.listing else []
 
     def for_one_class(self, metric: Metric) -> Metric | None:
         """The metric that shows one class's part in this one."""
@@ -183,7 +203,8 @@ class Measure:
 
     def layout(self, table: MatchTable) -> Sequence[Block]:
         """The figures of its report sections. By default, every metric overall and by class."""
-        metrics = [m for m in self.metrics.values() if not m.needs_baseline]
+        usable = (m for m in self.metrics.values() if not self.unmet_need(m, table.settings, False))
+        metrics = [m for m in usable if not m.needs_baseline]
         by_class = [m for m in metrics if "class" in m.axes]
         names = self.classes(by_class[0], table.settings) if by_class else ()
         return [

@@ -1,27 +1,33 @@
-"""Two models on the cases that they share. Model 1 (`old`) is the baseline."""
+"""Two models on the same labels. Model 1 (`old`) is the baseline."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ..boxes import Array
-from ..catalogue import Metric
-from ..core.statistics import interval, jackknife_error
-from ..core.table import LABEL_COLUMNS, LazyColumns, MatchTable
-from ..errors import ConfigError, InputError
-from .comparability import coverage, setting_notes
-from .measure import Figures
+from ..data.boxes import Array
+from ..data.table import MatchTable
+from ..errors import ConfigError, NotStoredError
+from .chance import assess
+from .coverage import Coverage
+from .evidence import assess_sums, evidence_for, is_summed
+from .figures import CommonFigures, Figures
+from .measure import Metric
+from .reduction import sums_by_case
 from .slices import Slice
+from .subjects import Subjects
+from .swaps import half_sample_changes
+
+_RATIOS = ("mean", "rate", "per_frame")
 
 
 @dataclass
 class Change:
     model1: float | None
     model2: float | None
-    #: Gives the standard error and its degrees of freedom. A passing gate never needs them.
-    find_error: Callable[[], tuple[float, int] | None] = lambda: None
+    #: Gives how the change varies over halves of the cases. A passing gate never needs that.
+    find_spread: Callable[[], Array | None] = field(default=lambda: None, repr=False)
 
     @property
     def diff(self) -> float | None:
@@ -32,17 +38,19 @@ class Change:
         return 100 * self.diff / abs(self.model1) if self.diff is not None and self.model1 else None
 
     @cached_property
-    def error(self) -> tuple[float, int] | None:
-        return None if self.diff is None else self.find_error()
+    def _spread(self) -> Array | None:
+        spread = self.find_spread()
+        return None if spread is None else np.sort(spread)
 
     def interval(self, level: float = 0.95) -> tuple[float, float] | None:
         if not 0 < level < 1:
-            raise ConfigError(
-                f"an interval's level lies between 0 and 1, such as 0.95; got {level}"
-            )
-        return (
-            None if self.diff is None or not self.error else interval(self.diff, self.error, level)
-        )
+            raise ConfigError(f"an interval's level lies between 0 and 1, such as 0.95; got {level}")
+        if self.diff is None or self._spread is None:
+            return None
+        outside = int((1 - level) / 2 * len(self._spread))
+        # Rounded, so that halves with no change give exactly zero.
+        low, high = (round(self.diff + float(self._spread[i]), 12) + 0.0 for i in (outside, -1 - outside))
+        return low, high
 
 
 @dataclass(frozen=True)
@@ -57,84 +65,104 @@ class Overlap:
 
 
 class Pairing:
-    def __init__(self, model1: MatchTable, model2: MatchTable, max_uncovered: float) -> None:
-        self.notes = setting_notes(model1.settings, model2.settings)
-        if not model2.has_detections:
-            self.notes.append(
-                "made from detailed-match files alone: labels were not checked, nor were settings, "
-                "and only 3D errors are known"
-            )
-        self.coverage = coverage(model1, model2, max_uncovered)
-        if "objects.z" not in model2.columns:
-            raise InputError("a stored baseline holds no labels, so it can only be model 1")
-        old, new = (_on_cases(table, self.coverage.covered) for table in (model1, model2))
-        labels = {f"objects.{name}": new for name in LABEL_COLUMNS}
-        old = _view(old, new, {name: t for name, t in labels.items() if name in new.columns})
-        self.new = Figures(new)
-        self.old = Figures(old, self.new.rows)
-
-        had, has = old.objects("sample"), new.objects("sample")
-        both_keep = old.objects("kept") & new.objects("kept")
-        self.common, self.lost, self.gained = (
-            had & has,
-            had & ~has & both_keep,
-            has & ~had & both_keep,
-        )
-        common = MatchTable(new.settings, new.cases, {"objects.sample": self.common})
-        self.old_common, self.new_common = (
-            Figures(_view(table, new, {"objects.sample": common}), self.new.rows)
-            for table in (old, new)
-        )
+    def __init__(
+        self, old: MatchTable, new: MatchTable, coverage: Coverage, notes: Sequence[str] = ()
+    ) -> None:
+        """The tables have the same cases, and their labels line up row by row."""
+        self.coverage, self.notes = coverage, list(notes)
+        self.old = Figures(old)
+        self.new = Figures(new, baseline=self.old)
+        self._common = CommonFigures(self.old, self.new), CommonFigures(self.new, self.old)
 
     @property
     def caveats(self) -> list[str]:
-        uncovered = str(self.coverage)
-        return self.notes + [f"cases not compared ({uncovered})"] * bool(uncovered)
+        return [*self.notes, *filter(None, [self.coverage.caveat])]
+
+    @property
+    def has_clips(self) -> bool:
+        """Whether the cases are real clips. Mere groups of frames make every change look sure."""
+        return all(case.is_clip for case in self.new.table.cases)
+
+    def reversed(self) -> "Pairing":
+        """With the models' places traded, so that a gain shows as a loss."""
+        return Pairing(self.new.table, self.old.table, self.coverage, self.notes)
 
     def sides(self, metric: Metric, all_matches: bool = False) -> tuple[Figures, Figures]:
-        if metric.on_common_matches and not all_matches:
-            return self.old_common, self.new_common
-        return self.old, self.new
+        return self._common if metric.paired and not all_matches else (self.old, self.new)
 
     def change(self, metric: Metric, where: Slice, all_matches: bool = False) -> Change:
-        old, new = self.sides(metric, all_matches)
-        error = self.error_finder(metric, where, all_matches)
-        return Change(old.value(metric, where), new.value(metric, where), error)
+        old, new = (side.value(metric, where) for side in self.sides(metric, all_matches))
+        return Change(old, new, lambda: self.spread(metric, where, all_matches))
 
-    def error_finder(
+    def spread(self, metric: Metric, where: Slice, all_matches: bool = False) -> Array | None:
+        if not self.has_clips or metric.statistic not in (*_RATIOS, "other"):
+            return None
+        try:
+            found = self.change_by_case(metric, where, all_matches)
+        except NotStoredError:
+            return None
+        return None if found is None else half_sample_changes(*found)
+
+    def change_by_case(
         self, metric: Metric, where: Slice, all_matches: bool = False
-    ) -> Callable[[], tuple[float, int] | None]:
-        def find() -> tuple[float, int] | None:
-            if not metric.has_interval:
+    ) -> tuple[Array, Array] | None:
+        """(cases,) each: the figure's change is about the first's sum over the second's."""
+        old, new = self.sides(metric, all_matches)
+        before, now, scale = old.ratio_by_case(metric, where), new.ratio_by_case(metric, where), 1.0
+        if before is None or now is None:
+            scaled = [e for e in evidence_for(old, new, metric, where) if e.scale is not None]
+            if not scaled:
                 return None
-            old, new = (
-                side.ratio_by_case(metric, where) for side in self.sides(metric, all_matches)
-            )
-            return jackknife_error(old, new, metric.statistic)
+            part, scale = scaled[0].where or where, scaled[0].scale or 1.0
+            before, now = (sums_by_case(side, None, part) for side in (scaled[0].old, scaled[0].new))
+        if metric.statistic == "count":
+            return now[0] - before[0], now[1]
+        level = before[0].sum() / before[1].sum() if before[1].any() else 0.0
+        return scale * (now[0] - before[0] - level * (now[1] - before[1])), now[1]
 
-        return find
+    def beyond_chance(self, metric: Metric, slices: Sequence[Slice], budgets: Array) -> Array:
+        """(slices,): by how much each slice's loss is beyond chance; 0 where it is not.
+
+        `budgets` is each slice's allowed chance of a false alarm. Without evidence, every loss counts.
+        """
+        grounds = metric.measure.stands_on(metric)
+        found, budgets = np.zeros(len(slices)), budgets / len(grounds)
+        for ground in grounds:
+            old, new = self.sides(ground)
+            if is_summed(ground):
+                judged = assess_sums(old, new, ground, slices, budgets)
+                found = np.maximum(found, judged.beyond_chance * judged.strength)
+                continue
+            for index, where in enumerate(slices):
+                evidence = evidence_for(old, new, ground, where)
+                for one in evidence:
+                    judged = assess(one, [one.where or where], budgets[index, None] / len(evidence))
+                    found[index] = max(found[index], judged.beyond_chance[0] * judged.strength[0])
+                found[index] = found[index] if evidence else 1.0
+        return found
+
+    @cached_property
+    def _sample_flags(self) -> tuple[Subjects, list[Array]]:
+        old, new = self.old.table, self.new.table
+        had, has = np.zeros((2, new.length("labels")), bool)
+        had[old["samples.label"]], has[new["samples.label"]] = True, True
+        both_keep = old["labels.kept"] & new["labels.kept"]
+        rows = np.flatnonzero(had | has)
+        flags = (had, has, had & has, had & ~has & both_keep, has & ~had & both_keep)
+        return Subjects(new, "labels", rows), [flag[rows] for flag in flags]
 
     def overlap(self, where: Slice) -> Overlap:
-        rows = self.new.rows(where)
-        samples = (side.table.objects("sample") for side in (self.old, self.new))
-        flags = (*samples, self.common, self.lost, self.gained)
-        return Overlap(*(int(np.count_nonzero(flag.take(rows))) for flag in flags))
+        subjects, flags = self._sample_flags
+        places = where.select(subjects)
+        return Overlap(*(int(np.count_nonzero(flag.take(places))) for flag in flags))
 
-    def lost_fraction(self, where: Slice) -> float | None:
-        overlap = self.overlap(where)
-        return overlap.lost / overlap.model1 if overlap.model1 else None
+    def face_fallbacks(self, where: Slice) -> list[int]:
+        """Each model's number of them in the slice."""
+        tables = self.old.table, self.new.table
+        rows = (table["samples.label"][table["samples.fallback"]] for table in tables)
+        return [len(where.select(Subjects(tables[1], "labels", own))) for own in rows]
 
-
-def _on_cases(table: MatchTable, names: list[str]) -> MatchTable:
-    taken = table.take_cases(np.array([table.case_index[name] for name in names]))
-    return MatchTable(taken.settings, taken.cases, taken.columns, table.findings)
-
-
-def _view(table: MatchTable, like: MatchTable, borrowed: Mapping[str, MatchTable]) -> MatchTable:
-    """`table` with some columns from other tables, and with the ranges of `like`."""
-
-    def load(name: str) -> Array:
-        return borrowed.get(name, table).columns[name]
-
-    columns = LazyColumns([*table.columns, *borrowed], load, cached=False)
-    return MatchTable(like.settings, table.cases, columns, table.findings)
+    def unique_samples(self) -> tuple[Array, Array]:
+        """The labels that both keep and that gave a sample to the baseline alone; to this model alone."""
+        subjects, flags = self._sample_flags
+        return subjects.rows[flags[3] & subjects.shared], subjects.rows[flags[4] & subjects.shared]

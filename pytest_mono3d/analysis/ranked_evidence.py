@@ -50,4 +50,4 @@ def ranked_evidence(
         Tally(all_frames(table), losses[side], weights[side])
         for side, table in enumerate((old_table, new_table))
     )
-    return Evidence(old, new, Slice(), -scale)
+    return Evidence(old, new, Slice(), -scale, step=1)

@@ -1,88 +1,102 @@
-"""Rank the objects and the cases behind a figure, worst first."""
+"""Rank the labels or detections behind a figure, worst first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..boxes import Array
-from ..core.indexing import place_in_run, run_starts
-from ..core.quantities import quantity
-from ..core.table import MatchTable
+from ..data.boxes import Array
+from ..data.indexing import place_in_run, run_starts
+from ..matching.pairs import overlapping
+from .figures import Figures
+from .measure import Metric
 from .pairing import Pairing
-from .rows import where_true
-from .slices import Slice, object_rows
+from .slices import Slice
+from .subjects import Subjects
 
-#: In place of a quantity: labels that the model did not find, or found no longer.
-MISSED = "missed"
+_SAME_GHOST_IOU = 0.5
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Object rows with their errors. For misses, the error is NaN and the nearest come first."""
+    """Where mistakes are counted and not measured, there is no error, and the nearest come first."""
 
-    rows: Array
-    error: Array
-    baseline_error: Array | None
+    subjects: Subjects
     badness: Array
+    error: Array | None = None
+    baseline_error: Array | None = None
 
-    def over(self, threshold: float) -> "Ranking":
-        keep = self.badness > threshold
-        before = None if self.baseline_error is None else self.baseline_error[keep]
-        return Ranking(self.rows[keep], self.error[keep], before, self.badness[keep])
+    def take(self, chosen: Array) -> "Ranking":
+        """`chosen` is a mask, or places in rising order."""
+        errors = (None if e is None else e[chosen] for e in (self.error, self.baseline_error))
+        return Ranking(self.subjects.take(chosen), self.badness[chosen], *errors)
 
-    def top(self, table: MatchTable, count: int, per_case: int | None) -> Array:
-        """Indices into this ranking's arrays."""
-        known = np.flatnonzero(~np.isnan(self.badness))
+    def top(self, count: int, per_case: int | None) -> Array:
+        """Places in this ranking, worst first."""
+        case, known = self.subjects.case, np.flatnonzero(~np.isnan(self.badness))
         if per_case == 1:
-            known = _worst_of_each(
-                known, self.badness, table.case_of_rows("objects", self.rows[known])
-            )
+            # Only a case's largest value can be listed, which saves sorting every sample.
+            first = run_starts(case[known])
+            largest = np.maximum.reduceat(self.badness[known], np.flatnonzero(first))
+            known = known[self.badness[known] == largest[np.cumsum(first) - 1]]
         order = known[np.argsort(-self.badness[known], kind="stable")]
         if per_case:
-            case = table.case_of_rows("objects", self.rows[order])
-            by_case = np.argsort(case, kind="stable")
-            order = order[np.sort(by_case[place_in_run(run_starts(case[by_case])) < per_case])]
+            by_case = np.argsort(case[order], kind="stable")
+            order = order[np.sort(by_case[place_in_run(run_starts(case[order][by_case])) < per_case])]
         return order[:count]
 
 
-def worst_objects(table: MatchTable, name: str, where: Slice) -> Ranking:
-    rows = object_rows(table, where)
-    if name == MISSED:
-        rows = where_true(table, "kept", rows)
-        return _misses(table, rows[~table.objects("found")[rows]])
-    rows = where_true(table, "sample", rows)
-    error = quantity(table, name, rows)
-    return Ranking(rows, error, None, _badness(name, error))
+def is_measured(listing: Metric) -> bool:
+    """Whether each subject has an error of some size, and is not simply right or wrong."""
+    return listing.statistic == "mean"
 
 
-def worsened_objects(pairing: Pairing, name: str, where: Slice) -> Ranking:
-    """Rows of the pairing's tables."""
-    old, new = pairing.old.table, pairing.new.table
-    rows = pairing.new.rows(where)
-    if name == MISSED:
-        gone = pairing.lost[rows]
-        if old.has_detections:
-            gone |= (old.objects("found") & new.objects("kept") & ~new.objects("found"))[rows]
-        return _misses(new, rows[gone])
-    rows = rows[pairing.common[rows]]
-    before, now = quantity(old, name, rows), quantity(new, name, rows)
-    increase = _badness(name, now) - _badness(name, before)
-    worse = increase > 0
-    return Ranking(rows[worse], now[worse], before[worse], increase[worse])
+def worst_subjects(figures: Figures, listing: Metric, where: Slice) -> Ranking:
+    subjects, values = _in_slice(figures, listing, where)
+    badness = _badness(listing, values)
+    if is_measured(listing):
+        return Ranking(subjects, badness, values)
+    return _nearest_first(subjects.take(badness > 0))
 
 
-def _misses(table: MatchTable, rows: Array) -> Ranking:
-    distance = np.hypot(table.objects("x")[rows], table.objects("z")[rows])
-    return Ranking(rows, np.full(len(rows), np.nan), None, -distance)
+def worsened_subjects(pairing: Pairing, listing: Metric, where: Slice) -> Ranking:
+    """Rows of the new model's table."""
+    old, new = pairing.sides(listing)
+    ranking = worst_subjects(new, listing, where)
+    if ranking.subjects.group == "detections":
+        return ranking.take(_are_new(ranking.subjects, worst_subjects(old, listing, where).subjects))
+    earlier = old.tally(listing)
+    before = earlier.subjects.values_by_row(earlier.values)[ranking.subjects.rows]
+    if not is_measured(listing):
+        return ranking.take(_badness(listing, before) <= 0)
+    increase = ranking.badness - _badness(listing, before)
+    return replace(ranking, badness=increase, baseline_error=before).take(increase > 0)
 
 
-def _badness(name: str, values: Array) -> Array:
-    return 1 - values if name.startswith("iou_") else np.abs(values)
+def _in_slice(figures: Figures, listing: Metric, where: Slice) -> tuple[Subjects, Array]:
+    tally = figures.tally(listing)
+    places = where.select(tally.subjects)
+    return tally.subjects.take(places), tally.values.take(places).astype(np.float64)
 
 
-def _worst_of_each(indices: Array, badness: Array, case: Array) -> Array:
-    """A shortcut past sorting every sample: only a case's largest value can be listed."""
-    first = run_starts(case)
-    largest = np.maximum.reduceat(badness[indices], np.flatnonzero(first))
-    kept: Array = indices[badness[indices] == largest[np.cumsum(first) - 1]]
-    return kept
+def _badness(listing: Metric, values: Array) -> Array:
+    return 1 - values if listing.better == "higher" else np.abs(values)
+
+
+def _nearest_first(subjects: Subjects) -> Ranking:
+    if f"{subjects.group}.box" in subjects.table and f"{subjects.group}.type" not in subjects.table:
+        # A format 1 table only counts its 2D labels, and has no box for them.
+        subjects = subjects.take(~np.isnan(subjects.column("box")[:, 0]))
+    distance_m = np.hypot(subjects.column("x"), subjects.column("z"))
+    return Ranking(subjects, -np.nan_to_num(distance_m, nan=1e9))
+
+
+def _are_new(now: Subjects, before: Subjects) -> Array:
+    """Which detections have none like them in the baseline; all of them, if that would be none."""
+    is_new = np.ones(len(now), bool)
+    if "detections.box" in before.table:
+        stride = np.int64(len(now.class_names) + 1)
+        groups = [s.column("frame") * stride + s.column("class_index") + 1 for s in (now, before)]
+        sides = groups[0], now.column("box"), groups[1], before.column("box")
+        for known, _, _ in overlapping(*sides, _SAME_GHOST_IOU):
+            is_new[known] = False
+    return is_new if is_new.any() or len(now) <= len(before) else ~is_new

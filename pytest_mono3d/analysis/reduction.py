@@ -1,79 +1,113 @@
-"""Reduce many groups of values at once, and put an interval on a difference."""
+"""Reduce tallies on many slices at once. A report and a gate get the same bits."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
 from ..data.boxes import Array
+from ..data.indexing import batches
+from .slices import Slice
+from .subjects import Subjects, Tally
 
-_QUANTILES = {"median": 0.5, "p90": 0.9}
-_MIN_CASES = {"mean": 8, "rate": 20}
+#: A "rate" is the mean of zeros and ones, and a "count" their sum. "per_frame" is the sum over the
+#: slice's frames, and "other" is no reduction of a tally.
+Statistic = Literal["mean", "median", "std", "p90", "p99", "rate", "count", "per_frame", "other"]
+
+QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99}
+_VALUES_AT_ONCE = 1 << 16
+
+
+class Reduced(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def statistic(self) -> Statistic: ...
+    @property
+    def quantity(self) -> str: ...
+
+
+M = TypeVar("M", bound=Reduced)
+
+
+def reduce_tallies(
+    tally_of: Callable[[M], Tally], metrics: Sequence[M], slices: Sequence[Slice]
+) -> list[dict[str, float | None]]:
+    figures: list[dict[str, float | None]] = [{m.name: None for m in metrics} for _ in slices]
+    by_quantity: dict[str, list[M]] = {}
+    for metric in metrics:
+        by_quantity.setdefault(metric.quantity or metric.name, []).append(metric)
+    selections: dict[Subjects, list[tuple[slice, Array, Array]]] = {}
+    for wanted in by_quantity.values() if slices else ():
+        tally = tally_of(wanted[0])
+        if tally.subjects not in selections:
+            selections[tally.subjects] = _in_runs([where.select(tally.subjects) for where in slices])
+        statistics = {metric.statistic for metric in wanted}
+        for run, sizes, places in selections[tally.subjects]:
+            values = tally.values.take(places).astype(np.float64, copy=False)
+            reduced = reduce_groups(values, sizes, statistics)
+            if "per_frame" in statistics:
+                frames = np.array([where.n_frames(tally.subjects.table) for where in slices[run]])
+                reduced["per_frame"] /= np.where(frames, frames, np.nan)
+            for metric in wanted:
+                for row, value in zip(figures[run], reduced[metric.statistic].tolist(), strict=True):
+                    if value == value:
+                        row[metric.name] = int(value) if metric.statistic == "count" else value + 0.0
+    return figures
+
+
+def sums_by_case(tally: Tally, metric: Reduced | None, where: Slice) -> tuple[Array, Array]:
+    """(cases,) each: the sum of the values in the slice, and what that sum is to be divided by."""
+    subjects = tally.subjects
+    places = where.select(subjects)
+    sizes = np.diff(np.searchsorted(places, subjects.case_bounds))
+    reduced = reduce_groups(tally.values.take(places).astype(np.float64), sizes, ["count", "size"])
+    if tally.weights is not None:
+        return reduced["count"], reduce_groups(tally.weights.take(places), sizes, ["count"])["count"]
+    if metric and metric.statistic == "per_frame":
+        frames, cases = np.zeros(len(sizes)), where.cases(subjects.table)
+        frames[cases] = subjects.table.frames_by_case()[cases]
+        return reduced["count"], frames
+    return reduced["count"], reduced["size"]
 
 
 def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> dict[str, Array]:
     """Each statistic of each run of `values`, without its NaNs; NaN for an empty run.
 
-    "count" is the run's sum, as for flags, and "size" its number of values.
-    A run's result does not depend on the runs beside it. `values` is reordered.
+    "size" is a run's number of values. A run's result does not depend on the runs beside it.
+    `values` is reordered.
     """
-    if np.isnan(values.sum()):
-        missing = np.isnan(values)
-        gaps = np.searchsorted(np.flatnonzero(missing), np.cumsum(sizes))
-        values, sizes = values[~missing], sizes - np.diff(gaps, prepend=0)
     filled = np.flatnonzero(sizes)
     size = sizes[filled]
     start = np.cumsum(size) - size
     total = np.add.reduceat(values, start)
-    found = {"size": size, "count": total, "mean": total / size, "rate": total / size}
+    if np.isnan(total).any():
+        missing = np.isnan(values)
+        gaps = np.searchsorted(np.flatnonzero(missing), np.cumsum(sizes))
+        return reduce_groups(values[~missing], sizes - np.diff(gaps, prepend=0), statistics)
+    mean = total / size
+    found = {"size": size, "count": total, "per_frame": total, "mean": mean, "rate": mean}
     if "std" in statistics:
-        deviation = values - np.repeat(found["mean"], size)
+        deviation = values - np.repeat(mean, size)
         found["std"] = np.sqrt(np.add.reduceat(np.square(deviation, out=deviation), start) / size)
-    if _QUANTILES.keys() & statistics:
+    if QUANTILES.keys() & statistics:
         for first, count in zip(start.tolist(), size.tolist(), strict=True):
             values[first : first + count].sort()
-        for name, share in _QUANTILES.items():
-            below, weight = np.divmod((size - 1) * share, 1)
+        for name in QUANTILES.keys() & statistics:
+            below, weight = np.divmod((size - 1) * QUANTILES[name], 1)
             low = start + below.astype(np.intp)
             high = np.minimum(low + 1, start + size - 1)
             found[name] = values[low] + (values[high] - values[low]) * weight
     results = {}
     for name in statistics:
-        results[name] = np.full(len(sizes), 0.0 if name in ("size", "count") else np.nan)
+        results[name] = np.full(len(sizes), 0.0 if name in ("size", "count", "per_frame") else np.nan)
         results[name][filled] = found[name]
     return results
 
 
-def jackknife_error(
-    ratio1: tuple[Array, Array], ratio2: tuple[Array, Array], statistic: str
-) -> tuple[float, int] | None:
-    """The standard error of the difference of two ratios, and its degrees of freedom.
-
-    A ratio is a numerator and a denominator per case. The case is the unit, because the frames of
-    one clip are not independent. None where there are too few cases to tell.
-    """
-    present = (ratio1[1] > 0) | (ratio2[1] > 0)
-    cases = int(np.count_nonzero(present))
-    if cases < _MIN_CASES[statistic]:
-        return None
-    without = []
-    for top, bottom in (ratio1, ratio2):
-        rest = bottom.sum() - bottom[present]
-        if not rest.all():
-            return None
-        without.append((top.sum() - top[present]) / rest)
-    change = without[1] - without[0]
-    error = float(np.sqrt((cases - 1) / cases * np.square(change - change.mean()).sum()))
-    # Equal changes in every case leave only rounding noise.
-    if statistic == "rate" and error < 1e-12:
-        return None
-    return error, cases - 1
-
-
-def interval(diff: float, error: tuple[float, int], level: float) -> tuple[float, float]:
-    standard_error, freedom = error
-    if not standard_error:
-        return diff, diff
-    from scipy.special import stdtrit
-
-    margin = float(stdtrit(freedom, (1 + level) / 2)) * standard_error
-    return diff - margin, diff + margin
+def _in_runs(selections: list[Array]) -> list[tuple[slice, Array, Array]]:
+    """Small selections put together, so that each step of a reduction has enough to do."""
+    sizes = np.array([len(places) for places in selections])
+    return [
+        (run, sizes[run], np.concatenate(selections[run])) for run in batches(sizes, _VALUES_AT_ONCE)
+    ]

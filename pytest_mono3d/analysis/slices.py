@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,10 +23,16 @@ class Axis(ABC):
 
     #: The key in a gate, and the keyword in Python.
     key: ClassVar[str]
+    #: Values that `slices: all` also crosses with those of the other axes that have zones.
+    zones: ClassVar[Sequence[Hashable]] = ()
 
     @abstractmethod
     def parse(self, stated: Any) -> Hashable:
         """A value from what the user wrote. Raises ConfigError."""
+
+    def stated(self, value: Any) -> Any:
+        """As builtin values that `parse` takes back."""
+        return list(value) if isinstance(value, tuple) else value
 
     @abstractmethod
     def words(self, value: Any) -> str:
@@ -91,6 +98,11 @@ class Slice:
     def class_name(self) -> str | None:
         return next((str(value) for axis, value in self.filters if axis.key == "class"), None)
 
+    @property
+    def stated(self) -> dict[str, Any]:
+        """As a gate states it."""
+        return {axis.key: axis.stated(value) for axis, value in self.filters}
+
     def __str__(self) -> str:
         others = [axis.words(value) for axis, value in self.filters if axis.key != "class"]
         names = [axis.words(value) for axis, value in self.filters if axis.key == "class"]
@@ -98,6 +110,11 @@ class Slice:
 
     def problem(self, table: MatchTable) -> str | None:
         return next(filter(None, (axis.problem(value, table) for axis, value in self.filters)), None)
+
+    def expanded(self, table: MatchTable) -> list["Slice"]:
+        """With each `each` that only the data can fill in filled in."""
+        choices = [[(axis, one) for one in axis.expanded(value, table)] for axis, value in self.filters]
+        return list(map(Slice, product(*choices)))
 
     def cases(self, table: MatchTable) -> Array:
         """The indices of the slice's cases, rising."""
@@ -117,11 +134,9 @@ class Slice:
         if any(isinstance(axis, CaseAxis) for axis, _ in self.filters):
             bounds, cases = subjects.case_bounds, self.cases(table)
             places = spans(bounds[cases], bounds[cases + 1] - bounds[cases])
-        masks = [_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)]
+        masks = [row_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)]
         if table.shared_frames is not None:
-            if "shared" not in subjects.memo:
-                subjects.memo["shared"] = table.shared_frames[subjects.column("frame")]
-            masks.append(subjects.memo["shared"])
+            masks.append(subjects.shared)
         if places is not None:
             for mask in masks:
                 places = places[mask[places]]
@@ -134,7 +149,7 @@ class Slice:
 _MASKS_KEPT = 32
 
 
-def _mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
+def row_mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
     """A report crosses each class with each range, so a mask is used many times."""
     if (axis, value) not in subjects.memo:
         if len(subjects.memo) >= _MASKS_KEPT:

@@ -33,6 +33,10 @@ class Subjects:
     def take(self, chosen: Array) -> "Subjects":
         return Subjects(self.table, self.group, self.rows[chosen], self.class_names)
 
+    def values_by_row(self, values: Array) -> Array:
+        """`values`, one for each subject, as a column of the whole group; NaN for other rows."""
+        return spread(values.astype(np.float64, copy=False), self.rows, self.table.length(self.group))
+
     def column(self, name: str) -> Array:
         """(n,). `x` and `z` are where each subject lies, or NaN if it has no 3D values."""
         if name not in self._columns:
@@ -53,6 +57,15 @@ class Subjects:
             offsets = self.table.offsets(self.group).astype(self.rows.dtype)
             self._columns["case_bounds"] = np.searchsorted(self.rows, offsets)
         return self._columns["case_bounds"]
+
+    @property
+    def shared(self) -> Array:
+        """(n,): whether each lies in a frame that counts."""
+        if self.table.shared_frames is None:
+            return np.ones(len(self), bool)
+        if "shared" not in self._columns:
+            self._columns["shared"] = self.table.shared_frames[self.column("frame")]
+        return self._columns["shared"]
 
     @property
     def case(self) -> Array:

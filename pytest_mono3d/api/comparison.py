@@ -9,22 +9,24 @@ from typing import Any, Self
 
 import msgspec
 
+from ..analysis.figures import Figures
+from ..analysis.measure import Report
+from ..analysis.pairing import Change, Pairing
 from ..config.layer import Layer
 from ..config.settings import BaselineSettings, Gate
+from ..data.frames import Case
+from ..engine.lining_up import Rematching, pair_tables
 from ..errors import ConfigError, GateFailure, UndefinedMetricError
-from ..figures.comparison_report import comparison_report, with_2d_from_reports
-from ..figures.measure import Figures
-from ..figures.pairing import Change, Pairing
-from ..figures.report import Report
 from ..gates import explanation
 from ..gates.judge import Judge
-from ..gates.lookup import CasesArgument, SpanArgument, find_in
-from ..gates.rules import rule_of
+from ..gates.lookup import find_figure
+from ..gates.rules import gate_rules
 from ..gates.verdict import Verdict
-from ..reports.console import comparison_summary
+from ..render.comparison_text import comparison_summary
+from ..render.output import write_comparison
 from ..store.atomic import staged
+from ..views.comparison_report import comparison_report, paired_figures
 from .evaluation import evaluate
-from .output import write_comparison
 from .result import Result
 from .sources import Model, ModelSource, open_models
 
@@ -54,23 +56,21 @@ def comparison_of(
     names: tuple[str | None, str | None] = (None, None),
     all_matches: bool = False,
     max_uncovered: float | None = None,
+    rematching: Rematching | None = None,
 ) -> "Comparison":
     if max_uncovered is None:
         stated = new.result.config.baseline if new.result else None
         max_uncovered = (stated or BaselineSettings()).max_uncovered
     if not 0 <= max_uncovered <= 1:
         raise ConfigError(f"max_uncovered must be between 0 and 1, got {max_uncovered}")
-    pairing = Pairing(old.table, new.table, max_uncovered)
+    pairing = pair_tables(old.table, new.table, max_uncovered, rematching)
     defaults = (old.name, new.name) if old.name != new.name else ("model1", "model2")
     named = (names[0] or defaults[0], names[1] or defaults[1])
 
     def report() -> Report:
         made = comparison_report(pairing, named, all_matches)
-        return (
-            with_2d_from_reports(made, old.report, new.report)
-            if old.report and new.report
-            else made
-        )
+        sections = [(model.report or {}).get("2d_evaluation") for model in (old, new)]
+        return made | {"2d_comparison": paired_figures(*sections)} if all(sections) else made
 
     figures = new.result.figures if new.result else Figures(new.table)
     return Comparison(pairing, named, report, Judge(figures, lambda: pairing))
@@ -91,115 +91,64 @@ class Comparison:
         """What `comparison_report.json` holds."""
         return self._report()
 
-    def metric(
-        self,
-        name: str,
-        class_name: str | None = None,
-        *,
-        distance: SpanArgument = None,
-        lateral: SpanArgument = None,
-        cases: CasesArgument = None,
-    ) -> Change:
+    def metric(self, name: str, class_name: str | None = None, **where: Any) -> Change:
         """Both models' values, with `.model1`, `.model2`, `.diff`, `.percent` and `.interval()`."""
-        metric, where = find_in(
-            self._judge.figures.table, name, class_name, distance, lateral, cases
-        )
-        if metric.family == "lost":
-            raise ConfigError("lost_fraction is one figure for both models: call lost_fraction()")
-        change = self.pairing.change(metric, where)
+        metric, part = find_figure(self._judge.figures.table, name, {"class": class_name} | where)
+        if metric.needs_baseline:
+            raise ConfigError(f"{metric.name} is one figure for both models: call figure({metric.name!r})")
+        change = self.pairing.change(metric, part)
         if change.diff is None:
-            reason = explanation.undefined_change(self.pairing, metric, where, change)
-            raise UndefinedMetricError(f"{metric.name} ({where}): {reason}")
+            reason = explanation.undefined_change(self.pairing, metric, part, change)
+            raise UndefinedMetricError(f"{metric.name} ({part}): {reason}")
         return change
 
-    def lost_fraction(
-        self,
-        class_name: str | None = None,
-        *,
-        distance: SpanArgument = None,
-        lateral: SpanArgument = None,
-        cases: CasesArgument = None,
-    ) -> float:
-        """The share of the baseline's samples that this model lost."""
-        _, where = find_in(
-            self._judge.figures.table, "lost_fraction", class_name, distance, lateral, cases
-        )
-        value = self.pairing.lost_fraction(where)
+    def figure(self, name: str, class_name: str | None = None, **where: Any) -> float:
+        """A figure that is about both models, such as `lost_fraction`."""
+        metric, part = find_figure(self._judge.figures.table, name, {"class": class_name} | where)
+        value = self.pairing.new.value(metric, part)
         if value is None:
-            raise UndefinedMetricError(f"lost_fraction ({where}): the baseline has no sample here")
+            raise UndefinedMetricError(f"{metric.name} ({part}): the slice has no {metric.noun}")
         return value
 
+    def lost_fraction(self, class_name: str | None = None, **where: Any) -> float:
+        """The share of the baseline's samples that this model lost."""
+        return self.figure("lost_fraction", class_name, **where)
+
     def assert_no_regression(
-        self,
-        name: str,
-        class_name: str | None = None,
-        *,
-        max_regression: float | str = 0,
-        distance: SpanArgument = None,
-        lateral: SpanArgument = None,
-        cases: CasesArgument = None,
-        min_samples: int = 1,
-        min_common: float | None = None,
-        confidence: float | None = None,
+        self, name: str, class_name: str | None = None, *, max_regression: float | str = 0, **keys: Any
     ) -> list[Verdict]:
         """The gate with these keys, "each" included. Raises GateFailure if it fails.
 
         An inconclusive breach does not raise. Under pytest it makes a passing test xfail.
         """
-        return self._hold(
-            name,
-            class_name,
-            max_regression=max_regression,
-            distance=distance,
-            lateral=lateral,
-            cases=cases,
-            min_samples=min_samples,
-            min_common=min_common,
-            confidence=confidence,
-        )
+        return self.assert_gate(name, class_name, max_regression=max_regression, **keys)
 
-    def assert_lost_fraction(
-        self,
-        class_name: str | None = None,
-        *,
-        max: float,
-        distance: SpanArgument = None,
-        lateral: SpanArgument = None,
-        cases: CasesArgument = None,
-        min_samples: int = 1,
-    ) -> list[Verdict]:
+    def assert_lost_fraction(self, class_name: str | None = None, *, max: float, **keys: Any) -> list[Verdict]:
         """Raises GateFailure if this model lost more than the share `max` of the baseline's samples."""
-        return self._hold(
-            "lost_fraction",
-            class_name,
-            max=max,
-            distance=distance,
-            lateral=lateral,
-            cases=cases,
-            min_samples=min_samples,
-        )
+        return self.assert_gate("lost_fraction", class_name, max=max, **keys)
 
     def write(
         self, folder: str | os.PathLike[str], formats: Collection[str] = ("json", "txt", "md")
     ) -> None:
         """Write `comparison_report` in each of `formats` (json, txt, md, html), all or none."""
         with staged() as staging:
-            write_comparison(staging, Path(folder), self, formats)
+            write_comparison(staging, Path(folder), self.report, self.pairing, formats)
 
     def observed_by(self, observer: Callable[[Verdict], None], judge: Judge) -> Self:
         observed = copy(self)
         observed._observer, observed._judge = observer, judge
         return observed
 
-    def _hold(self, name: str, class_name: str | None, **keys: object) -> list[Verdict]:
+    def assert_gate(self, name: str, class_name: str | None = None, **keys: object) -> list[Verdict]:
+        """Any gate, by its keys. Raises GateFailure if it fails."""
         stated = {"metric": name, "class": class_name} | keys
         stated = {key: value for key, value in stated.items() if value is not None}
         gate = msgspec.convert(
             Layer("assertion", "").checked({"gates": [stated]})["gates"][0], Gate
         )
         table = self._judge.figures.table
-        rule = rule_of(gate, table.settings, list(table.case_index))
-        verdicts = [self._judge.verdict(rule, where) for where in rule.slices]
+        rules = gate_rules(gate, table.settings, [Case(case.name, case.tags) for case in table.cases])
+        verdicts = [v for rule in rules for where in rule.slices for v in self._judge.verdicts(rule, where)]
         for verdict in verdicts:
             self._observer(verdict)
         if failed := sorted((v for v in verdicts if v.status == "failed"), key=lambda v: v.rank):

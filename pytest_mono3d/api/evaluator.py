@@ -1,19 +1,29 @@
 """Evaluate arrays frame by frame, as a training loop makes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..analysis.figures import Figures
+from ..config.classes import classes_of
 from ..config.merging import ConfigSource
-from ..core.camera import Camera
-from ..core.identity import identify
-from ..core.roi import Crop
-from ..core.table import MatchTable, joined
+from ..data.boxes import Detections, Labels
+from ..data.camera import Camera
+from ..data.frames import Case, CaseFrames
+from ..data.indexing import batches
+from ..data.part import Part
+from ..data.table import MatchTable, find_names
+from ..engine.batches import FRAMES_AT_ONCE, keep_freed_memory
+from ..engine.loading import load_config
+from ..engine.parts import labels_part, model_part
 from ..errors import InputError
-from ..figures.measure import Figures
-from ..formats.arrays import FrameSide, detections_of, labels_of, listed, shaped
-from ..formats.calibration import calibration_from
-from .cases import CaseReader, case_table
-from .loading import load_config
+from ..matching.roi import Crop, needs_camera
+from ..measures import measures_on
+from ..readers.arrays import FrameSide, detections_of, labels_of, listed, shaped
+from ..readers.calibration import calibration_from, read_calibration
+from ..setup_check.sanity import refuse_no_labels
 from .result import Result
 
 
@@ -22,9 +32,7 @@ class Evaluator:
 
     def __init__(self, config: ConfigSource | None = None) -> None:
         self.config = load_config(config or {})
-        if self.config.protocols:
-            raise self.config.error("protocols", "need the benchmark's own files; use evaluate()")
-        self._reader = CaseReader(self.config.evaluation, None)
+        self._classes = classes_of(self.config)
         self._cases: dict[str, dict[str, tuple[FrameSide, FrameSide]]] = {}
         self._cameras: dict[str, Camera] = {}
 
@@ -42,6 +50,7 @@ class Evaluator:
         label_faces: Any = None,
         det_boxes_3d: Any = None,
         det_faces: Any = None,
+        label_attributes: Mapping[str, Any] | None = None,
         calibration: Mapping[str, Any] | None = None,
     ) -> None:
         """Add one frame. Arrays are copied; their values are checked in `result()`.
@@ -51,6 +60,7 @@ class Evaluator:
         boxes_3d: (n, 7) x y z l h w yaw; a row of NaN for a box that is 2D only.
         label_faces: (n, 4, 3) centres of front, back, left and right; NaN where not visible.
         det_faces: (n,) the face that each x y z is the centre of; by default "whole".
+        label_attributes: by name, (n,) values: `track_id`, `occlusion`, or any other.
         calibration: the keys of `camera4.json`, once per case, in place of `roi_gt.calib_root`.
         """
         case, name = str(case), frame if isinstance(frame, str) else f"{int(frame):06d}"
@@ -68,6 +78,7 @@ class Evaluator:
                     shaped(label_boxes, (n, 4), "label_boxes"),
                     _optional(label_boxes_3d, (n, 7), "label_boxes_3d"),
                     _optional(label_faces, (n, 4, 3), "label_faces"),
+                    extras=_extras(label_attributes, n),
                 ),
                 FrameSide(
                     detections,
@@ -87,24 +98,49 @@ class Evaluator:
         """The figures of every frame added so far, in whatever order they came."""
         if not self._cases:
             raise InputError("no frame has been added")
-        tables = [self._table(case) for case in sorted(self._cases)]
-        return Result(self.config, Figures(joined(self._reader.settings, tables)))
+        keep_freed_memory()
+        cases = [CaseFrames(self._case(name), sorted(self._cases[name])) for name in sorted(self._cases)]
+        runs = batches(np.array([len(own.names) for own in cases]), FRAMES_AT_ONCE)
+        table = MatchTable(self.config.settings, [self._part(cases[run]) for run in runs])
+        refuse_no_labels(table)
+        return Result(self.config, Figures(table))
 
     def reset(self) -> None:
         """Forget every frame, as for a new epoch."""
         self._cases.clear()
         self._cameras.clear()
 
-    def _table(self, case: str) -> MatchTable:
-        settings, classes = self._reader.settings, self._reader.parsing.classes
-        frames = sorted(self._cases[case])
-        label_sides, det_sides = zip(*map(self._cases[case].__getitem__, frames), strict=True)
-        labels = labels_of(label_sides, case, frames, classes)
-        detections = detections_of(det_sides, case, frames, classes)
-        camera = self._cameras.get(case)
-        crop = Crop.of(settings, camera) if camera else self._reader.crop(case)
-        identity = identify(labels, frames, classes)
-        return case_table(case, frames, labels, identity, detections, crop, {}, settings, classes)
+    def _case(self, name: str) -> Case:
+        stated = {tag: [p] if isinstance(p, str) else p for tag, p in self.config.dataset.tags.items()}
+        return Case(name, tuple(sorted(tag for tag in stated if find_names(stated[tag], {name: 0}))))
+
+    def _crop(self, case: str) -> Crop:
+        camera, root = self._cameras.get(case), self.config.roi_gt.calib_root or self.config.dataset.gt_path
+        if camera is None and needs_camera(self.config):
+            if root is None:
+                raise InputError(f"case {case!r} has no calibration, and roi_gt.calib_root is not set")
+            camera = read_calibration(root, case)
+        return Crop.of(self.config, camera)
+
+    def _part(self, cases: Sequence[CaseFrames]) -> Part:
+        classes, settings, start = self._classes, self.config.settings, 0
+        label_parts, det_parts = [], []
+        for own in cases:
+            name = own.case.name
+            label_sides, det_sides = zip(*map(self._cases[name].__getitem__, own.names), strict=True)
+            labels = labels_of(label_sides, name, own.names, classes)
+            found = detections_of(det_sides, name, own.names, classes)
+            label_parts.append(replace(labels, frame=labels.frame + start))
+            det_parts.append(replace(found, frame=found.frame + start))
+            start += len(own.names)
+        labels, found = Labels.concatenated(label_parts), Detections.concatenated(det_parts)
+        label_side, crops = labels_part(cases, labels, classes), [self._crop(own.case.name) for own in cases]
+        rules = settings, classes, measures_on(settings)
+        return model_part(label_side, labels, found, crops, [{}] * len(cases), *rules).over(label_side).loaded()
+
+
+def _extras(attributes: Mapping[str, Any] | None, count: int) -> dict[str, list[Any]]:
+    return {str(name): listed(values, str(name), count) for name, values in (attributes or {}).items()}
 
 
 def _optional(values: Any, shape: tuple[int, ...], name: str) -> Any:

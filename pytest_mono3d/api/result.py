@@ -5,24 +5,24 @@ from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..catalogue import Metric
+from ..analysis.figures import Figures
+from ..analysis.measure import Metric, Report
+from ..analysis.slices import Slice
 from ..config.settings import Config
-from ..core.roi import Bounds
-from ..core.table import MatchTable
+from ..data.table import MatchTable
 from ..errors import ConfigError, UndefinedMetricError
-from ..figures.measure import Figures
-from ..figures.report import Report, evaluation_report
-from ..figures.slices import Slice
 from ..gates import explanation
-from ..gates.lookup import CasesArgument, SpanArgument, find_in
-from ..reports.console import evaluation_summary
+from ..gates.lookup import find_figure
+from ..matching.roi import Bounds
+from ..render.evaluation_text import evaluation_summary
+from ..render.output import write_evaluation
 from ..store.atomic import staged
+from ..views.evaluation_report import evaluation_report
 from ..wording import suggestion
-from .output import write_evaluation
 
 #: Told of each figure that is read: the result, the metric, the slice and the value.
 Observer = Callable[["Result", Metric, Slice, float], None]
@@ -33,7 +33,8 @@ class Result:
 
     def __init__(self, config: Config, figures: Figures) -> None:
         self.config, self.figures = config, figures
-        self._report = cache(partial(evaluation_report, figures))
+        #: Gives the report, which is made once, on first use.
+        self.make_report = cache(partial(evaluation_report, figures))
         self._observer: Observer | None = None
 
     @property
@@ -43,34 +44,25 @@ class Result:
     @property
     def report(self) -> Report:
         """What `evaluation_report.json` holds."""
-        return self._report()
+        return self.make_report()
 
     @property
     def cases(self) -> list[str]:
         return [case.name for case in self.table.cases]
 
-    def metric(
-        self,
-        name: str,
-        class_name: str | None = None,
-        *,
-        distance: SpanArgument = None,
-        lateral: SpanArgument = None,
-        cases: CasesArgument = None,
-    ) -> float:
+    def metric(self, name: str, class_name: str | None = None, **where: Any) -> float:
         """Any figure of the report, on any slice. Raises UndefinedMetricError where it has none.
 
-        `distance` and `lateral` are (min, max) in metres; `cases` is a name, a glob or a list.
+        The keywords are a gate's: `distance` and `lateral` as (min, max) in metres, `cases` as a
+        name, a glob or a list, `tags`, and `where` for labels' attributes.
         """
-        metric, where = find_in(self.table, name, class_name, distance, lateral, cases)
-        if metric.family == "lost":
-            raise ConfigError("lost_fraction needs a baseline: ask a comparison for it")
-        value = self.figures.value(metric, where)
+        metric, part = find_figure(self.table, name, {"class": class_name} | where)
+        value = self.figures.value(metric, part)
         if value is None:
-            reason = explanation.undefined(self.figures, metric, where)
-            raise UndefinedMetricError(f"{metric.name} ({where}): {reason}")
+            reason = explanation.undefined(self.figures, metric, part)
+            raise UndefinedMetricError(f"{metric.name} ({part}): {reason}")
         if self._observer:
-            self._observer(self, metric, where, value)
+            self._observer(self, metric, part, value)
         return value
 
     def case(self, name: str) -> "CaseResult":
@@ -82,7 +74,7 @@ class Result:
     def write(self, folder: str | os.PathLike[str], *, detailed_matches: bool = False) -> None:
         """Write the match table and the reports that `output` asks for, all or none."""
         with staged() as staging:
-            write_evaluation(staging, Path(folder), self, self.config.output, detailed_matches)
+            write_evaluation(staging, Path(folder), self.figures, self.make_report, self.config.output, detailed_matches)
 
     def observed_by(self, observer: Observer) -> Self:
         observed = copy(self)

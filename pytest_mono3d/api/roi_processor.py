@@ -4,13 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..boxes import has_area
-from ..core.camera import Camera
-from ..core.roi import Bounds, Crop
+from ..data.boxes import has_area
+from ..data.camera import Camera
+from ..engine.loading import load_config
 from ..errors import InputError
-from ..formats.arrays import shaped
-from ..formats.calibration import calibration_from, read_calibration
-from .loading import load_config
+from ..matching.roi import Bounds, Crop
+from ..readers.arrays import shaped
+from ..readers.calibration import calibration_from, read_calibration
 
 Annotation = dict[str, Any]
 

@@ -5,17 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..analysis.measure import Report
 from ..config.merging import ConfigSource
 from ..config.settings import Config
-from ..core.table import MatchTable
+from ..data.table import MatchTable
 from ..errors import InputError
-from ..figures.report import Report
-from ..formats.detailed import DETAILED_FILE, read_detailed
-from ..formats.stored_reports import is_report, ranges_in, read_report
-from ..store.tables import MATCHES_FILE, read_table
+from ..render.output import EVALUATION, report_name
+from ..store.detailed import DETAILED_FILE, read_detailed
+from ..store.stored_reports import is_report, ranges_in, read_report
+from ..store.table_files import MATCHES_FILE, read_table
 from ..wording import printable
-from .output import EVALUATION, report_name
 from .result import Result
+
+
+class ReportAlone(InputError):
+    """There is a report, and nothing that says which objects were matched."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +83,10 @@ def _located(source: ModelSource) -> ModelSource:
         return folder / MATCHES_FILE
     if (folder / DETAILED_FILE).is_file():
         return Listed(folder / DETAILED_FILE, report if report.is_file() else None)
-    raise InputError(
+    raise (ReportAlone if report.is_file() else InputError)(
         f"{printable(folder)} holds neither {MATCHES_FILE} nor {DETAILED_FILE}, and a report alone "
-        "does not say which objects were matched. Run `mono3d eval`, or pass the model's config"
+        "does not say which objects were matched. Run `mono3d eval`, or pass the model's config. "
+        "`mono3d compare --all-matches` compares two bare reports"
     )
 
 

@@ -5,10 +5,6 @@ import argparse
 from .. import __version__
 from .flag_groups import config_flags, engine_flags, image_flags, slice_flags
 
-ERRORS = (
-    "heading", "heading_relaxed", "lateral", "longitudinal", "longitudinal_relative", "vertical",
-    "length", "height", "width", "iou_bev", "iou_3d", "missed",
-)  # fmt: skip
 VIZ_TYPES = ("bev", "image", "angle", "combined")
 
 
@@ -137,9 +133,8 @@ def _worst(command: argparse.ArgumentParser) -> None:
     add(
         "--error",
         default="heading",
-        choices=ERRORS,
         metavar="ERROR",
-        help=f"default heading; {', '.join(ERRORS[1:])}",
+        help="what to list: heading (the default), longitudinal, lateral, missed, fp, lead_miss, flicker and more",
     )
     add("--threshold", type=float, help="only errors (with --baseline, increases) over this")
     add("--top-k", type=_positive, default=100, metavar="N", help="default %(default)s")
@@ -153,6 +148,8 @@ def _worst(command: argparse.ArgumentParser) -> None:
             metavar=("MIN", "MAX"),
             help="only this range, in metres",
         )
+    add("--tag", action="append", help="only cases with this tag; repeatable")
+    add("--where", action="append", metavar="NAME=VALUE", help="only such labels, as in 'occlusion=[0, 1]'; repeatable")
     add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
     add("--stats", action="store_true", help="print statistics, such as flips against other errors")
     config_flags(command)
@@ -193,6 +190,7 @@ def _show(command: argparse.ArgumentParser) -> None:
     )
     image_flags(command)
     config_flags(command)
+    engine_flags(command)
 
 
 def _check(command: argparse.ArgumentParser) -> None:
@@ -284,14 +282,14 @@ _COMMANDS = (
     ),
     (
         "plot",
-        "pictures",
+        "drawing",
         _plot,
         "draw the objects that `worst` listed",
         "--input worst.json --image-root data --viz-types bev combined",
     ),
     (
         "show",
-        "pictures",
+        "drawing",
         _show,
         "draw labels, detections and the ROI on frames",
         "--config roi0.yaml --image-root data --mistakes",

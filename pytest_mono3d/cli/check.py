@@ -3,22 +3,17 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ..api.diagnosis import diagnose
-from ..formats.images import ImageFinder, usual_image_root
 from ..wording import counted
+from .diagnosis import diagnose
 from .engine import engine
 from .overrides import config_of
 
 
 def run_check(arguments: Namespace) -> int:
-    config, images, problems = config_of(arguments), None, 0
-    if arguments.image_root or arguments.image_pattern:
-        root = arguments.image_root or usual_image_root(config)
-        images = ImageFinder(root, arguments.image_pattern, config.is_kitti)
+    config, problems = config_of(arguments), 0
+    old_report = Path(arguments.against) if arguments.against else None
     with engine(arguments) as evaluate:
-        for finding in diagnose(
-            config, evaluate, images, arguments.against and Path(arguments.against)
-        ):
+        for finding in diagnose(config, evaluate, arguments.image_root, arguments.image_pattern, old_report):
             problems += finding.level == "PROBLEM"
             print(
                 f"{finding.level:8} {finding.topic}: {finding.text}".replace("\n", "\n" + " " * 9)

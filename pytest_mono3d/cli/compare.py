@@ -7,17 +7,41 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..api.comparison import compare, comparison_of
-from ..api.output import COMMON_FILE, write_comparison, write_evaluation
-from ..api.sources import Listed, ModelSource, open_models
+from ..api.sources import Listed, ModelSource, ReportAlone, open_models
 from ..errors import ConfigError, InputError
-from ..figures.comparison_report import match_statistics
-from ..reports.listings import write_common_matches
+from ..render.comparison_text import comparison_summary
+from ..render.listings import write_common_matches
+from ..render.output import COMMON_FILE, EVALUATION, report_name, write_comparison, write_evaluation
 from ..store.atomic import staged
+from ..store.stored_reports import read_report
+from ..views.comparison_report import comparison_of_reports, match_statistics
 from ..wording import printable
 from .engine import engine
 
 
 def run_compare(arguments: Namespace) -> None:
+    try:
+        _compare_models(arguments)
+    except ReportAlone:
+        if not arguments.all_matches:
+            raise
+        _compare_reports(arguments)
+
+
+def _formats(arguments: Namespace) -> list[str]:
+    return ["json", "txt", "md", "html"] if arguments.html else ["json", "txt", "md"]
+
+
+def _compare_reports(arguments: Namespace) -> None:
+    paths = [Path(arguments.model1), Path(arguments.model2)]
+    old, new = (read_report(p / report_name(EVALUATION, "json") if p.is_dir() else p) for p in paths)
+    report = comparison_of_reports(old, new, (arguments.model1_name or "model1", arguments.model2_name or "model2"))
+    with staged() as staging:
+        write_comparison(staging, Path(arguments.output_dir), report, None, _formats(arguments))
+    print(f"{comparison_summary(report)}\n\nWritten to {printable(arguments.output_dir)}")
+
+
+def _compare_models(arguments: Namespace) -> None:
     folder, names = Path(arguments.output_dir), (arguments.model1_name, arguments.model2_name)
     with engine(arguments) as evaluate, staged() as staging:
         old, new = open_models(
@@ -29,7 +53,7 @@ def run_compare(arguments: Namespace) -> None:
                 Path(arguments.common_matches), comparison.report["statistics"]["common_matches"]
             )
         write_comparison(
-            staging, folder, comparison, ["json", "txt", "md", *["html"] * arguments.html]
+            staging, folder, comparison.report, comparison.pairing, _formats(arguments)
         )
         for side, name, model in zip(
             ("model1", "model2"), comparison.names, (old, new), strict=True
@@ -39,7 +63,7 @@ def run_compare(arguments: Namespace) -> None:
                     result.config.output, formats=(*result.config.output.formats, "json", "md")
                 )
                 write_evaluation(
-                    staging, folder / side, result, output, arguments.save_detailed_matches, name
+                    staging, folder / side, result.figures, result.make_report, output, arguments.save_detailed_matches, name
                 )
         if old.result and new.result:
             with staging.open(folder / COMMON_FILE) as file:

@@ -12,12 +12,13 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from ..api.evaluation import evaluate_dataset
-from ..api.loading import load_config
 from ..api.result import Result
 from ..config.merging import ConfigSource
 from ..config.settings import Config
+from ..engine.batches import frames_in_a_case
+from ..engine.loading import load_config
 from ..errors import Mono3DError, needs_extra
-from ..formats.layout import Dataset, find_dataset
+from ..readers.dataset import Dataset, find_dataset
 from ..store.atomic import writing
 from .overrides import overrides_of
 
@@ -30,11 +31,11 @@ _CONNECT_SECONDS = 10
 def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
     """Gives `evaluate`. Its results read from temporary files, so they last as long as this does."""
     workers = {k: v for k, v in overrides_of(arguments).items() if k.startswith("performance.")}
-    cache_dir = None if arguments.no_cache else os.path.expanduser(arguments.cache_dir)
+    cache_dir = None if arguments.no_cache else os.path.abspath(os.path.expanduser(arguments.cache_dir))
 
     def evaluate(source: ConfigSource) -> Result:
         config = source if isinstance(source, Config) else load_config(source, workers)
-        dataset = find_dataset(config)
+        dataset = find_dataset(config, cache_dir)
         spool_dir = None
         if not arguments.scheduler and _is_large(dataset):
             with writing(tempfile.gettempdir()):
@@ -83,12 +84,7 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
 
 
 def _is_large(dataset: Dataset) -> bool:
-    frames = 0
-    for case in dataset:
-        frames += len(case.labels.files())
-        if frames >= _FRAMES_WORTH_A_POOL:
-            return True
-    return False
+    return frames_in_a_case(dataset) * len(dataset) >= _FRAMES_WORTH_A_POOL
 
 
 def _pool_size(config: Config, dataset: Dataset) -> int:

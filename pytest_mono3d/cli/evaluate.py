@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from ..api.output import left_from_earlier, write_evaluation
+from ..render.output import left_from_earlier, write_evaluation
 from ..store.atomic import staged
 from ..wording import counted, listing, printable
 from .engine import engine
@@ -18,7 +18,7 @@ def run_eval(arguments: Namespace) -> None:
         result = evaluate(config)
         with staged() as staging:
             write_evaluation(
-                staging, folder, result, config.output, arguments.save_detailed_matches
+                staging, folder, result.figures, result.make_report, config.output, arguments.save_detailed_matches
             )
         print(result)
     print(f"\nWritten to {printable(folder)}")

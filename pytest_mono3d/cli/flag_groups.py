@@ -3,14 +3,17 @@
 import argparse
 from typing import Any
 
-_FORMATS = ["auto", "txt", "json", "kitti"]
+from ..readers import reader_names
+
+_FORMATS = ", ".join(reader_names())
+_FORMAT = {"metavar": "FORMAT", "type": str.lower}
 #: Each flag's key, help and further arguments.
 _OVERRIDES: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "--det-path": ("dataset.det_path", "the folder of results", {"metavar": "DIR"}),
-    "--gt-path": ("dataset.gt_path", "the folder of labels", {"metavar": "DIR"}),
+    "--det-path": ("dataset.det_path", "the results", {"metavar": "PATH"}),
+    "--gt-path": ("dataset.gt_path", "the labels", {"metavar": "PATH"}),
     "--path-depth": ("dataset.path_depth", "folders in a case's name", {"type": int, "choices": [1, 2]}),
-    "--det-format": ("dataset.det_format", "the results' format", {"choices": _FORMATS}),
-    "--gt-format": ("dataset.gt_format", "the labels' format", {"choices": _FORMATS}),
+    "--det-format": ("dataset.det_format", f"the results' format: {_FORMATS}", _FORMAT),
+    "--gt-format": ("dataset.gt_format", f"the labels' format: {_FORMATS}", _FORMAT),
     "--det-space": ("dataset.det_space", "the detections' pixels", {"choices": ["roi", "input", "image"]}),
     "--split": ("dataset.split", "a list of the cases (KITTI: frames) to use", {"metavar": "FILE"}),
     "--img-width": ("image.width", "default 1920", {"type": int, "metavar": "PX"}),
@@ -41,7 +44,7 @@ def config_flags(command: argparse.ArgumentParser) -> None:
         any_case: dict[str, Any] = {"type": str.lower} if "choices" in options else {}
         group.add_argument(flag, dest=key, help=summary, **any_case | options)
     group.add_argument(
-        "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti"
+        "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti, nuscenes or let"
     )
     only = group.add_mutually_exclusive_group()
     only.add_argument("--eval-2d-only", action="store_true", help="leave out the 3D figures")

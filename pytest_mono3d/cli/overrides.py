@@ -3,8 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from ..api.loading import load_config
 from ..config.settings import Config
+from ..engine.loading import load_config
 from ..errors import ConfigError
 
 

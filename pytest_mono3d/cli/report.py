@@ -4,28 +4,30 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ..api.output import COMPARISON, EVALUATION, report_name, write_page
+from ..analysis.figures import Figures
+from ..analysis.measure import Report
+from ..analysis.pairing import Pairing
 from ..config.schema import json_schema
-from ..figures.comparison_report import match_statistics
-from ..figures.measure import Figures
-from ..figures.pairing import Pairing
-from ..figures.report import Report, evaluation_report
-from ..formats.files import fault_in
-from ..formats.stored_reports import read_report
-from ..reports.comparison import comparison_document
-from ..reports.differences import figures_of
-from ..reports.document import as_markdown
-from ..reports.evaluation import evaluation_document
-from ..reports.listings import as_json
+from ..document import as_markdown
+from ..engine.lining_up import pair_tables
+from ..readers.files import fault_in
+from ..render.comparison_text import comparison_document
+from ..render.differences import ABSENT, differences
+from ..render.evaluation_text import evaluation_document
+from ..render.listings import as_json
+from ..render.output import COMPARISON, EVALUATION, report_name, write_page
 from ..store.atomic import staged
-from ..store.tables import MATCHES_FILE, read_table
+from ..store.stored_reports import read_report
+from ..store.table_files import MATCHES_FILE, read_table
+from ..views.comparison_report import match_statistics
+from ..views.evaluation_report import evaluation_report
 from ..wording import printable
 
 
 def run_report(arguments: Namespace) -> None:
     path = Path(arguments.report)
     report = read_report(path)
-    kind = COMPARISON if "3d_comparison" in report else EVALUATION
+    kind = COMPARISON if "model1_name" in report else EVALUATION
     build = comparison_document if kind == COMPARISON else evaluation_document
     try:
         document = build(report, arguments.model, arguments.date)
@@ -50,13 +52,12 @@ def _tables_beside(path: Path, report: Report, kind: str) -> tuple[Figures | Non
     """The match tables for the charts, if those that lie by the report are the ones it came from."""
     if kind == EVALUATION and (own := path.with_name(MATCHES_FILE)).is_file():
         figures = Figures(read_table(own))
-        return figures if figures_of(evaluation_report(figures)) == figures_of(
-            report
-        ) else None, None
+        moved = differences(report, evaluation_report(figures), 1e-9)
+        return figures if all(difference.old == ABSENT for difference in moved) else None, None
     sides = [path.with_name(side) / MATCHES_FILE for side in ("model1", "model2")]
     if kind == COMPARISON and all(side.is_file() for side in sides):
-        pairing = Pairing(read_table(sides[0]), read_table(sides[1]), max_uncovered=1)
-        return None, pairing if match_statistics(pairing) == report["statistics"] else None
+        pairing = pair_tables(read_table(sides[0]), read_table(sides[1]), max_uncovered=1)
+        return None, pairing if match_statistics(pairing) == report.get("statistics") else None
     return None, None
 
 

@@ -4,25 +4,29 @@ import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
-from ..api.loading import load_config
-from ..api.output import EVALUATION, report_name
+from ..analysis.figures import Figures
+from ..analysis.ranking import is_measured, worsened_subjects, worst_subjects
 from ..api.sources import ModelSource, open_models
 from ..config.settings import Config
-from ..core.table import MatchTable
+from ..config.yaml_text import parse_value
+from ..document import section_text
+from ..engine.lining_up import pair_tables
+from ..engine.loading import load_config
 from ..errors import ConfigError
-from ..figures.pairing import Pairing
-from ..figures.ranking import MISSED
-from ..figures.slices import Slice
-from ..figures.worst import worst_listing
-from ..formats.detailed import DETAILED_FILE
-from ..gates.lookup import find, unmatched_cases
-from ..reports.document import section_text
-from ..reports.listings import as_json
-from ..reports.worst import statistics_section, worst_section
+from ..gates.lookup import find_slice, usable
+from ..measures import all_listings
+from ..readers.dataset import find_dataset
+from ..render.listings import as_json
+from ..render.output import EVALUATION, report_name
+from ..render.worst_text import statistics_section
 from ..store.atomic import write_whole
-from ..store.tables import MATCHES_FILE
-from ..wording import counted, printable
+from ..store.detailed import DETAILED_FILE
+from ..store.table_files import MATCHES_FILE
+from ..views.object_table import object_table
+from ..views.worst_list import WorstListing, listing_statistics, worst_objects
+from ..wording import counted, printable, suggestion
 from .engine import engine
 from .overrides import config_of, overrides_of
 
@@ -36,38 +40,35 @@ def run_worst(arguments: Namespace) -> None:
     if arguments.input and arguments.input.lower().endswith((".yaml", ".yml")):
         model = load_config(arguments.input, overrides_of(arguments))
     sources = [_baseline(arguments, model), model] if arguments.baseline else [model]
-    name = "heading_strict" if arguments.error == "heading" else arguments.error
+    if (listing := all_listings().get(arguments.error)) is None:
+        raise ConfigError(f"--error: unknown {arguments.error!r}; {suggestion(arguments.error, all_listings())}")
     with engine(arguments) as evaluate:
-        *old, new = (opened.table for opened in open_models(sources, evaluate))
-        if "objects.z" not in new.columns:
+        *old, table = (opened.table for opened in open_models(sources, evaluate))
+        if "labels.frame" not in table:
             raise ConfigError("a stored baseline holds no objects to list; pass it as --baseline")
-        metric = f"{name}_mean" if name.startswith("iou") else "n_samples"
-        _, where = find(
-            new.settings,
-            metric,
-            arguments.class_name,
-            arguments.distance,
-            arguments.lateral,
-            arguments.case,
-        )
-        _require_usable(name, where, new)
-        pairing = Pairing(old[0], new, max_uncovered=1) if old else None
-        found = worst_listing(
-            pairing.new.table if pairing else new,
-            pairing,
-            name,
-            where,
-            arguments.top_k,
-            arguments.per_case,
-            arguments.threshold,
-            with_statistics=True,
-        )
-    shown = found.objects[:_PRINTED_WITH_OUTPUT] if arguments.output else found.objects
-    print(section_text(worst_section(name, found.since_baseline, shown)))
+        stated = _slice_keys(arguments)
+        where = find_slice(table, usable(listing, table.settings, stated), stated)
+        pairing = pair_tables(old[0], table, max_uncovered=1) if old else None
+        figures = pairing.new if pairing else Figures(table)
+        ranking = worsened_subjects(pairing, listing, where) if pairing else worst_subjects(figures, listing, where)
+        if arguments.threshold is not None and is_measured(listing):
+            ranking = ranking.take(ranking.badness > arguments.threshold)
+        chosen = ranking.top(arguments.top_k, arguments.per_case)
+        shown = chosen[:_PRINTED_WITH_OUTPUT] if arguments.output else chosen
+        print(section_text(object_table(ranking, listing, shown, pairing is not None)))
+        statistics = listing_statistics(ranking, listing, len(where.select(figures.tally(listing).subjects)))
+        objects = worst_objects(ranking, chosen, pairing.old.table if pairing else None) if arguments.output else []
     for caveat in pairing.caveats if pairing else ():
         print(f"Note: {caveat}")
     if arguments.stats:
-        print(f"\n{section_text(statistics_section(found))}")
+        print(f"\n{section_text(statistics_section(statistics))}")
+    if isinstance(model, Config) and objects:
+        dataset = find_dataset(model)
+        for item in objects:
+            item.image_stems = dataset.image_stems(item.case, item.frame)
+    image, labels = table.settings.image, table.settings.dataset
+    layout = {"gt_path": labels.gt_path, "gt_format": labels.gt_format}
+    found = WorstListing(arguments.error, pairing is not None, statistics, objects, (image.width, image.height), layout)
     if arguments.output:
         write_whole(Path(arguments.output), as_json(found))
         path = printable(shlex.quote(arguments.output))
@@ -88,10 +89,12 @@ def _baseline(arguments: Namespace, model: ModelSource) -> ModelSource:
     return path
 
 
-def _require_usable(name: str, where: Slice, table: MatchTable) -> None:
-    if problem := unmatched_cases(table, where):
-        raise ConfigError(problem)
-    if name == MISSED and not table.has_detections:
-        raise ConfigError(
-            f"detailed matches do not list misses; give the {MATCHES_FILE} or the config"
-        )
+def _slice_keys(arguments: Namespace) -> dict[str, Any]:
+    where = {}
+    for condition in arguments.where or ():
+        name, equals, value = condition.partition("=")
+        if not equals:
+            raise ConfigError(f"--where takes NAME=VALUE, such as 'occlusion=[0, 1]'; got {condition!r}")
+        where[name.strip()] = parse_value(value)
+    ranges = {"distance": arguments.distance, "lateral": arguments.lateral}
+    return {"class": arguments.class_name, **ranges, "cases": arguments.case, "tags": arguments.tag, "where": where or None}

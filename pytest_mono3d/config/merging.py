@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from ..errors import ConfigError
-from .yaml_text import read_document
 from .layer import PATH_KEYS, Layer, StatedPath
 from .settings import Config, ConfigFile
+from .yaml_text import read_document
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 

@@ -96,3 +96,11 @@ def _key_lines(root: yaml.Node, path: str) -> dict[str, int]:
 
     visit(root, "")
     return lines
+
+
+def parse_value(text: str) -> Any:
+    """One value, as it would stand in a config."""
+    try:
+        return _Loader(text).get_single_data()
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"{text!r:.80} is not a value, a list or a mapping") from error

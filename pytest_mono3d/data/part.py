@@ -27,7 +27,7 @@ _TRIED_FIRST = 16
 
 class CaseInfo(msgspec.Struct, frozen=True, gc=False):
     name: str
-    #: Of the frames' names and the labels' values, in their order.
+    #: Of the frames' names and the labels' values. Equal digests mean that rows line up.
     digest: str
     #: The frames' names joined by "/".
     frames: str
@@ -111,6 +111,19 @@ class Part:
 
     def loaded(self) -> "Part":
         return Part(self.cases, dict(self.arrays), self.decimals, self.words)
+
+    def only(self, names: Iterable[str]) -> "Part":
+        arrays = LazyArrays(names, self.arrays.__getitem__)
+        decimals = {name: places for name, places in self.decimals.items() if name in arrays}
+        return Part(self.cases, arrays, decimals, self.words)
+
+    def over(self, other: "Part") -> "Part":
+        """This part, with the columns of `other`, which has other columns of the same cases."""
+        arrays = LazyArrays(
+            [*other.arrays, *self.arrays], lambda n: (self if n in self.arrays else other).arrays[n]
+        )
+        words = tuple(sorted({*self.words, *other.words}))
+        return Part(self.cases, arrays, other.decimals | self.decimals, words)
 
     def take_cases(self, cases: Array) -> "Part":
         if len(cases) == len(self.cases):

@@ -5,7 +5,23 @@ from typing import Any
 import numpy as np
 
 from .boxes import BOX3D_NAMES, Array, Boxes, Detections, Labels, Z, spread
+from .part import Part
 from .table import EXTRA, MatchTable
+
+_OF_LABELS = ("frame", "type", "class_index", "box", "track", "previous", EXTRA)
+_OF_DETECTIONS = ("frame", "type", "box", "score", EXTRA)
+
+
+def label_side(part: Part) -> Part:
+    """The columns that the labels alone decide."""
+    names = ("frames.position", "labels3d.", "faces.", *(f"labels.{name}" for name in _OF_LABELS))
+    return part.only(name for name in part.arrays if name.startswith(names))
+
+
+def detection_side(part: Part) -> Part:
+    """The columns that the results alone decide."""
+    names = ("detections3d.", *(f"detections.{name}" for name in _OF_DETECTIONS))
+    return part.only(name for name in part.arrays if name.startswith(names))
 
 
 def label_columns(labels: Labels) -> dict[str, Array]:

@@ -4,13 +4,13 @@ Columns are named "group.name", and a group's rows lie case by case. A column ca
 `label`, `previous`, `track` or `detection` holds rows of another group, or -1.
 
 frames          position (its rank in time within the case)
-labels          frame, type, class_index, key, box (image pixels), kept, clipped, found,
-                track (the track's first label), previous (its label in the frame before),
+labels          frame, type, class_index, box (image pixels), kept, clipped, found,
+                tracked, track (one label of it), previous (its label in the frame before),
                 and extra:NAME for each extra column of the reader
 labels3d        label, x, y, z, length, height, width, yaw
 faces           label, face, centre: the faces that a label states
-detections      frame, type, class_index, score, box (as given), counted, confident, label (its
-                match), and extra:NAME
+detections      frame, type, class_index, score, box (as given), counted, confident, matched,
+                label (its match), and extra:NAME
 detections3d    detection, face, x, y, z, length, height, width, yaw (as given)
 samples         label, detection, fallback, and the signed errors in ERROR_COLUMNS; in label order
 A measure may add groups and columns of its own.

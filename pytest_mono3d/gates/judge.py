@@ -3,22 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..catalogue import ROW_METRICS, Metric
-from ..figures.measure import Figures
-from ..figures.pairing import Change, Pairing
-from ..figures.slices import Slice
-from ..protocols import protocol
+import numpy as np
+
+from ..analysis.figures import Figures
+from ..analysis.measure import Metric
+from ..analysis.pairing import Pairing
+from ..analysis.slices import Slice
+from ..document import Section
+from ..errors import NotStoredError
+from ..measures.errors_3d import MEASURE as ERRORS_3D
 from ..wording import counted
 from . import explanation
-from .lookup import unmatched_cases
+from .command import Commands
 from .rules import Rule
-from .verdict import UPDATING, Status, Verdict
+from .searching import ROUNDING, failing_slices
+from .verdict import UPDATING, Explanation, Status, Verdict
 
-# Limits are inclusive, and 0.8 - 0.7 is a hair over 0.1.
-_ROUNDING = 1e-12
 _WORST = 1e9
-#: The share of labels that gave a sample. It falls where recall does not if 3D values go missing.
-_SAMPLE_RATE = Metric("sample_rate", "row", "rate", "higher")
 
 
 @dataclass
@@ -29,178 +30,176 @@ class Judge:
     strict: bool = False
     #: While a new baseline is recorded, nothing is held against the old one.
     skip_baseline: bool = False
-    #: Turns a metric, a slice and whether it is a regression into a command that shows more.
-    command: Callable[[Metric, Slice, bool], str | None] = lambda *_: None
+    commands: Commands | None = None
     _live: dict[tuple[Rule, bool], Sequence[Slice]] = field(default_factory=dict)
 
-    def verdict(self, rule: Rule, where: Slice) -> Verdict:
-        blank = Verdict("passed", rule.metric.name, str(where), rule.limits)
-        if problem := unmatched_cases(self.figures.table, where):
-            return _failed(blank, problem)
+    def verdicts(self, rule: Rule, where: Slice) -> list[Verdict]:
+        """One verdict; or, for an `each` that only the data can fill in, one for each value."""
+        table = self.figures.table
+        if problem := where.problem(table):
+            return [_failed(_blank(rule, where), problem)]
+        return [self._verdict(rule, part) for part in where.expanded(table)]
+
+    def _verdict(self, rule: Rule, where: Slice) -> Verdict:
+        blank, verdicts = _blank(rule, where), []
         # Each limit stands alone: a case that the baseline lacks is still held to min and max.
-        limits = [(self._regression, True)] * rule.is_regression
-        limits += [(self._bounds, rule.metric.family == "lost")] * rule.has_bounds
-        verdicts = [
-            self._unless_unable(rule, where, blank, compared) or hold(rule, where, blank)
-            for hold, compared in limits
-        ]
+        try:
+            if rule.is_regression:
+                hold = self._search if rule.is_search else self._regression
+                verdicts.append(self._unless_unable(rule, where, blank, True) or hold(rule, where, blank))
+            if rule.has_bounds:
+                unable = self._unless_unable(rule, where, blank, rule.metric.needs_baseline)
+                verdicts.append(unable or self._bounds(rule, where, blank))
+        except NotStoredError as error:
+            return _failed(blank, str(error))
         return min(verdicts, key=lambda verdict: verdict.rank)
 
-    def _unless_unable(
-        self, rule: Rule, where: Slice, blank: Verdict, compared: bool
-    ) -> Verdict | None:
+    def _unless_unable(self, rule: Rule, where: Slice, blank: Verdict, compared: bool) -> Verdict | None:
         if compared and self.skip_baseline:
             return replace(blank, status="skipped", message=UPDATING)
         if not (shortage := self._shortage(rule, where, compared)):
             return None
-        if rule.expands and self._live_slices(rule, compared):
+        if not rule.expands:
+            return _failed(blank, shortage)
+        if self._live_slices(rule, compared):
             return replace(blank, status="skipped", message=shortage)
-        return _failed(
-            blank, shortage + ", and so has every other slice of this gate" * rule.expands
-        )
+        return _failed(blank, f"{shortage}, and so has every other slice of this gate")
 
     def _shortage(self, rule: Rule, where: Slice, compared: bool) -> str | None:
         metric, needed = rule.metric, rule.gate.min_samples
-        if compared and (metric.on_common_matches or metric.family == "lost"):
-            found = counted(count := self.pairing().old.n_samples(where), "baseline sample")
+        figures = self.pairing().new if compared else self.figures
+        if compared and metric.paired:
+            count, noun = self.pairing().old.population(metric, where), f"baseline {metric.noun}"
+        elif metric.paired or (not metric.needs_labels and needed > 1):
+            count, noun = figures.n_labels(metric, where), "label"
+        elif metric.needs_labels:
+            count, noun = figures.population(metric, where), metric.noun
         else:
-            figures = self.pairing().new if compared else self.figures
-            found = counted(count := figures.n_labels(metric, where), "label")
-            found += " in cases that the baseline covers" * compared
-        return (
-            f"the slice has {found}, fewer than min_samples ({needed})" if count < needed else None
-        )
+            count, noun = where.n_frames(figures.table), "frame"
+        if count >= needed:
+            return None
+        covered = " in cases that the baseline covers" if compared and not metric.paired else ""
+        shortage = f"the slice has {counted(count, noun)}{covered}, fewer than min_samples ({needed})"
+        is_labelled = not count and metric.noun != "label" and figures.n_labels(metric, where)
+        reason = metric.measure.caveat(figures, metric, where) if is_labelled else None
+        return f"{shortage}; {reason}" if reason else shortage
 
     def _live_slices(self, rule: Rule, compared: bool = True) -> Sequence[Slice]:
         if (rule, compared) not in self._live:
-            live = [where for where in rule.slices if not self._shortage(rule, where, compared)]
-            self._live[rule, compared] = live
+            slices = (part for where in rule.slices for part in where.expanded(self.figures.table))
+            self._live[rule, compared] = [s for s in slices if not self._shortage(rule, s, compared)]
         return self._live[rule, compared]
 
     def _bounds(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
-        metric, gate = rule.metric, rule.gate
-        if metric.family == "lost":
-            value, n = self.pairing().lost_fraction(where), self.pairing().old.n_samples(where)
-        else:
-            value, n = self.figures.value(metric, where), self.figures.population(metric, where)
+        metric, needed = rule.metric, rule.gate.min_samples
+        pairing = self.pairing() if metric.needs_baseline else None
+        figures = pairing.new if pairing else self.figures
+        value, n = figures.value(metric, where), figures.population(metric, where)
         verdict = replace(blank, value=value, shown=metric.show(value), n=n)
-        if problem := _too_few_for_protocol(metric, n):
-            return _failed(verdict, problem)
-        if value is None:
-            return _failed(verdict, explanation.undefined(self.figures, metric, where))
-        if metric.on_common_matches and n < gate.min_samples:
-            return _failed(
-                verdict, f"{counted(n, 'sample')}, fewer than min_samples ({gate.min_samples})"
-            )
-
-        sides = [(s, limit) for s, limit in ((1, gate.max), (-1, gate.min)) if limit is not None]
-        sign, limit = max(sides, key=lambda side: side[0] * (value - side[1]))
+        if value is None or metric.measure.caveat(figures, metric, where):
+            return _failed(verdict, explanation.undefined(figures, metric, where))
+        if metric.paired and n < needed:
+            return _failed(verdict, f"{counted(n, metric.noun)}, fewer than min_samples ({needed})")
+        sign, limit = max(rule.bounds, key=lambda side: side[0] * (value - side[1]))
         verdict = replace(verdict, excess=_share(sign * (value - limit), limit))
-        if sign * (value - limit) <= _ROUNDING:
+        if sign * (value - limit) <= ROUNDING:
             return verdict
-        headline = explanation.bound_headline(metric, value, limit, sign, n)
-        if metric.family == "lost":
-            details = explanation.of_losses(self.pairing(), where)
-        else:
-            details = explanation.of_bound(self.figures, metric, where, limit, sign)
-        return self._breached(
-            verdict, "failed", rule, where, metric.family == "lost", headline, details
-        )
+        details = explanation.of_bound(figures, metric, where, limit, sign, self.commands, pairing)
+        return _breached(verdict, "failed", details)
 
     def _regression(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
+        verdict = self._measured(rule, where, blank)
+        if verdict.status == "failed" or verdict.baseline is None or verdict.value is None:
+            return verdict
+        metric = rule.metric
+        breaches = self._too_few_common(rule, where, verdict.n or 0)
+        worse = metric.badness(verdict.value) - metric.badness(verdict.baseline)
+        if not rule.is_search and worse > rule.allowed_regression(verdict.baseline) + ROUNDING:
+            breaches[metric] = _worse_by(rule, verdict)
+        if not breaches:
+            return verdict
+        budget = None if rule.false_alarms is None else rule.false_alarms / len(self._live_slices(rule))
+        certain = [
+            shown
+            for shown in breaches
+            if budget is None or self.pairing().beyond_chance(shown, [where], np.array([budget]))[0]
+        ]
+        headline = f"{metric.name} ({where}) {', and '.join(breaches.values())}"
+        if not certain:
+            if rule.is_search:
+                return verdict
+            headline += ", but an equally good model could have done that by chance: inconclusive"
+        shown = (certain or list(breaches))[-1]
+        details = explanation.of_regression(self.pairing(), shown, where, headline, 0.95, self.commands)
+        status: Status = "failed" if certain or self.strict else "inconclusive"
+        return _breached(replace(verdict, excess=max(verdict.excess, 0.0)), status, details)
+
+    def _search(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
+        whole = blank
+        if where.class_name or not rule.metric.needs_class:
+            whole = self._regression(rule, where, blank)
+        if whole.status == "failed":
+            return whole
+        pairing, budget = self.pairing(), (rule.false_alarms or 0) / len(self._live_slices(rule))
+        failing = failing_slices(pairing, rule, where, budget)
+        if not failing:
+            return replace(whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0))
+        metric, clearest = rule.metric, failing[0]
+        verdict = self._measured(rule, clearest, _blank(rule, clearest))
+        headline = f"{metric.name} ({clearest}) {_worse_by(rule, verdict)}"
+        details = explanation.of_regression(pairing, metric, clearest, headline, 0.95, self.commands)
+        if len(failing) > 1:
+            rows = [[str(part), *explanation.change_cells(pairing, metric, part)] for part in failing]
+            found = Section("Slices that fail, clearest first:", table=[["slice", *explanation.change_header(metric)], *rows])
+            details = replace(details, sections=[found, *details.sections])
+        return _breached(replace(verdict, failed_slices=[part.stated for part in failing]), "failed", details)
+
+    def _measured(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
+        """With both models' values; failed if there are none to compare."""
         metric, pairing = rule.metric, self.pairing()
         change = pairing.change(metric, where)
         old, new = change.model1, change.model2
         n = pairing.sides(metric)[1].population(metric, where)
-        shown = f"{metric.show(old)} -> {metric.show(new)}"
-        verdict = replace(blank, value=new, baseline=old, shown=shown, n=n)
-        if problem := _too_few_for_protocol(metric, n):
-            return _failed(verdict, problem)
+        verdict = replace(blank, value=new, baseline=old, shown=f"{metric.show(old)} -> {metric.show(new)}", n=n)
         if old is None or new is None:
             return _failed(verdict, explanation.undefined_change(pairing, metric, where, change))
+        if caveat := metric.measure.caveat(pairing.new, metric, where):
+            return _failed(verdict, caveat)
+        allowed = rule.allowed_regression(old)
+        return replace(verdict, excess=_share(metric.badness(new) - metric.badness(old) - allowed, allowed))
 
-        worse, allowed = metric.badness(new) - metric.badness(old), rule.allowed_regression(old)
-        verdict = replace(verdict, excess=_share(worse - allowed, allowed))
-        breaches: list[tuple[str, Sequence[Metric]]] = []
-        had = pairing.old.n_samples(where) if metric.on_common_matches else 0
-        if few_common := n < rule.min_common * had - _ROUNDING:
-            verdict = replace(verdict, excess=max(verdict.excess, 1 - n / had / rule.min_common))
-            problem = (
-                f"rests on too few common matches: {n:,} of the baseline's {had:,} samples "
-                f"({n / had:.1%}), under min_common ({rule.min_common:.0%})"
-            )
-            breaches.append((problem, [ROW_METRICS["recall"], _SAMPLE_RATE]))
-        if worse > allowed + _ROUNDING:
-            problem = (
-                f"is worse than the baseline by {metric.show(worse)}; "
-                f"max_regression allows {metric.show(allowed)}"
-            )
-            breaches.append((problem, [metric]))
-        if not breaches:
-            return verdict
+    def _too_few_common(self, rule: Rule, where: Slice, n: int) -> dict[Metric, str]:
+        """The breach in words, under the metric that shows it."""
+        had = self.pairing().old.population(rule.metric, where) if rule.metric.paired else 0
+        if n >= rule.min_common * had - ROUNDING:
+            return {}
+        problem = (
+            f"rests on too few common matches: {n:,} of the baseline's {counted(had, rule.metric.noun)} "
+            f"({n / had:.1%}), under min_common ({rule.min_common:.0%})"
+        )
+        return {ERRORS_3D.n_samples: problem}
 
-        level = self._level(rule)
-        certain = any(self._is_certain(rule, where, evidence, level) for _, evidence in breaches)
-        headline = ", and ".join(problem for problem, _ in breaches)
-        if not certain:
-            headline += ", but the cases do not show it at this confidence: inconclusive"
-        details = explanation.of_regression(pairing, metric, where, change, level, few_common)
-        status: Status = "failed" if certain or self.strict else "inconclusive"
-        return self._breached(verdict, status, rule, where, True, headline, details)
 
-    def _level(self, rule: Rule) -> float:
-        """Each of a gate's items gets an equal share of its chance of a false alarm."""
-        if rule.gate.confidence is None:
-            return 0.95
-        return 1 - (1 - rule.gate.confidence) / len(self._live_slices(rule))
+def _blank(rule: Rule, where: Slice) -> Verdict:
+    return Verdict("passed", rule.metric.name, str(where), rule.limits, where=where.stated)
 
-    def _is_certain(
-        self, rule: Rule, where: Slice, evidence: Sequence[Metric], level: float
-    ) -> bool:
-        if rule.gate.confidence is None:
-            return True
-        changes = [self._change(metric, where) for metric in evidence]
-        intervals = [interval for change in changes if (interval := change.interval(level))]
-        if intervals:
-            return any(low > 0 or high < 0 for low, high in intervals)
-        # With no interval anywhere, the gate could otherwise never fail.
-        return not any(self._change(evidence[0], other).error for other in self._live_slices(rule))
 
-    def _change(self, metric: Metric, where: Slice) -> Change:
-        pairing = self.pairing()
-        if metric is not _SAMPLE_RATE:
-            return pairing.change(metric, where)
-        ratios = (side.ratio_by_case(metric, where) for side in (pairing.old, pairing.new))
-        old, new = (top.sum() / bottom.sum() if bottom.any() else None for top, bottom in ratios)
-        return Change(old, new, pairing.error_finder(metric, where))
+def _worse_by(rule: Rule, verdict: Verdict) -> str:
+    metric, old, new = rule.metric, verdict.baseline or 0, verdict.value or 0
+    return (
+        f"is worse than the baseline by {metric.show(metric.badness(new) - metric.badness(old))}; "
+        f"max_regression allows {metric.show(rule.allowed_regression(old))}"
+    )
 
-    def _breached(
-        self,
-        verdict: Verdict,
-        status: Status,
-        rule: Rule,
-        where: Slice,
-        compared: bool,
-        headline: str,
-        details: list[str],
-    ) -> Verdict:
-        command = self.command(rule.metric, where, compared)
-        message = explanation.message(rule.metric, where, headline, details, command)
-        return replace(verdict, status=status, message=message)
+
+def _breached(verdict: Verdict, status: Status, details: Explanation) -> Verdict:
+    return replace(verdict, status=status, message=str(details), explanation=details)
 
 
 def _failed(verdict: Verdict, problem: str) -> Verdict:
-    message = f"{verdict.metric} ({verdict.slice}) cannot be held to {verdict.limit}: {problem}"
-    return replace(verdict, status="failed", message=message, excess=_WORST)
-
-
-def _too_few_for_protocol(metric: Metric, labels: int) -> str | None:
-    needed = protocol(metric.protocol).MIN_LABELS if metric.protocol else 0
-    if labels >= needed:
-        return None
-    found = counted(labels, "label")
-    return f"it has {found}, and with fewer than {needed} even a perfect model scores under 100"
+    headline = f"{verdict.metric} ({verdict.slice}) cannot be held to {verdict.limit}: {problem}"
+    return _breached(replace(verdict, excess=_WORST), "failed", Explanation(headline))
 
 
 def _share(amount: float, limit: float) -> float:
-    return min(amount / abs(limit), _WORST) if limit else _WORST * (amount > _ROUNDING)
+    return min(amount / abs(limit), _WORST) if limit else _WORST * (amount > ROUNDING)

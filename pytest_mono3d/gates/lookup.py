@@ -1,134 +1,81 @@
 """Turn the names in a gate or a `metric()` call into a metric and a slice, or say what is wrong."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
-from ..catalogue import (
-    BOX_IOU_METRICS,
-    DATASET_METRICS,
-    FINDINGS_3D,
-    LOST_FRACTION,
-    METRICS_2D,
-    ROW_METRICS,
-    Metric,
-)
+from ..analysis.axes import CLASS, DISTANCE, LATERAL, slice_of
+from ..analysis.measure import Metric
+from ..analysis.slices import Slice
 from ..config.classes import classes_of
-from ..config.settings import Evaluation
-from ..core.table import MatchTable
+from ..config.settings import Settings
+from ..data.table import MatchTable
 from ..errors import ConfigError, UndefinedMetricError
-from ..figures.slices import Slice, Span
-from ..protocols import protocol, protocol_names
-from ..wording import suggestion
-
-SpanArgument = Sequence[float] | str | None
-CasesArgument = str | Sequence[str] | None
+from ..measures import all_metrics
+from ..wording import listing, suggestion
 
 
-def find_metric(name: str, ranged: bool, settings: Evaluation) -> Metric:
-    """`recall` is the 3D row's if it comes with a range, and the 2D figure if not."""
-    known = ROW_METRICS | BOX_IOU_METRICS | METRICS_2D | DATASET_METRICS
-    known |= {LOST_FRACTION.name: LOST_FRACTION} | (ROW_METRICS if ranged else {})
-    if name.lower() not in known:
-        for protocol_name in protocol_names():
-            known |= protocol(protocol_name).METRICS
+def is_ranged(stated: Mapping[str, Any]) -> bool:
+    return any(stated.get(axis.key) is not None for axis in (DISTANCE, LATERAL))
+
+
+def find_metric(name: str, settings: Settings, stated: Mapping[str, Any]) -> Metric:
+    """The metric, if the config allows it on a slice with these keys."""
+    known = all_metrics()
     metric = next((m for m in known.values() if m.name.lower() == name.lower()), None)
     if metric is None:
         raise ConfigError(f"unknown metric {name!r}; {suggestion(name, known)}")
-    if ranged and not metric.takes_ranges:
-        raise ConfigError(
-            f"{metric.name} takes no distance or lateral range: ranges apply to the figures of a "
-            "3D row and to lost_fraction"
-        )
-    if need := _unmet_need(metric, settings):
+    return usable(metric, settings, stated)
+
+
+def usable(metric: Metric, settings: Settings, stated: Mapping[str, Any]) -> Metric:
+    for key, value in stated.items():
+        if value is not None and key not in metric.axes:
+            single = metric.measure.for_one_class(metric) if key == CLASS.key else None
+            advice = f"for one class use {single.name}" if single else f"it takes {listing(sorted(metric.axes))}"
+            raise ConfigError(f"{metric.name} takes no {key}; {advice}")
+    if need := metric.measure.unmet_need(metric, settings, is_ranged(stated)):
         raise ConfigError(f"{metric.name} needs {need}")
     return metric
 
 
-def classes_with(metric: Metric, settings: Evaluation) -> tuple[str, ...]:
-    if metric.classes == "none":
-        return ()
-    if metric.protocol:
-        return protocol(metric.protocol).CLASSES
+def classes_with(metric: Metric, settings: Settings, ranged: bool) -> tuple[str, ...]:
+    """A class that is evaluated in 2D only has no place."""
     classes = classes_of(settings)
-    return classes.names_3d if metric.takes_ranges else classes.names
+    flat = set(classes.names) - set(classes.names_3d) if ranged else set()
+    return tuple(name for name in metric.measure.classes(metric, settings) if name not in flat)
 
 
-def find_class(metric: Metric, name: str | None, settings: Evaluation) -> str | None:
-    choices = classes_with(metric, settings)
+def with_known_class(metric: Metric, where: Slice, settings: Settings, searched: bool = False) -> Slice:
+    """`where`, with its class spelled as the config spells it."""
+    name = where.class_name
     if name is None:
-        if metric.classes == "required":
-            mean = f", or use m{metric.name}" if metric.family == "2d" else ""
+        if metric.needs_class and not searched:
+            others = (m for m in metric.measure.metrics.values() if m is not metric)
+            means = [m.name for m in others if metric.measure.for_one_class(m) is metric]
+            mean = f", or use {means[0]}" if means else ""
             raise ConfigError(f"{metric.name} is a figure of one class: name the class{mean}")
-        return None
-    if metric.classes == "none":
-        single = f"; for one class use {metric.name[1:]}" if metric.family == "2d" else ""
-        raise ConfigError(f"{metric.name} takes no class{single}")
+        return where
+    choices = classes_with(metric, settings, is_ranged(where.stated))
     for choice in choices:
-        if choice.lower() == str(name).lower():
-            return choice
-    if name == "each":
-        raise ConfigError("'each' is for gates and assertions; ask for one class at a time")
-    if metric.takes_ranges and name in classes_of(settings).names:
-        raise ConfigError(f"{name!r} is not in classes.3d_classes, so it has no {metric.name}")
+        if choice.lower() == name.lower():
+            return where.cut(CLASS, choice)
+    classes = classes_of(settings)
+    if name in classes.names and name not in classes.names_3d:
+        raise ConfigError(f"{name!r} is not in classes.3d_classes, so it has no {metric.name} in 3D")
     raise ConfigError(f"unknown class {name!r}; {suggestion(name, choices)}")
 
 
-def find_span(key: str, span: SpanArgument) -> Span | None:
-    if span is None:
-        return None
-    if isinstance(span, str) and span == "outside":
-        return "outside"
-    with suppress(TypeError, ValueError):
-        low, high = map(float, span)
-        if low < high and not isinstance(span, str):
-            return low, high
-    raise ConfigError(f"{key} must be [min, max] with min < max, or 'outside'; got {span!r}")
-
-
-def find(
-    settings: Evaluation,
-    name: str,
-    class_name: str | None,
-    distance: SpanArgument,
-    lateral: SpanArgument,
-    cases: CasesArgument,
-) -> tuple[Metric, Slice]:
-    if cases is not None and not len(cases):
-        raise ConfigError("cases lists nothing")
-    metric = find_metric(name, distance is not None or lateral is not None, settings)
-    return metric, Slice(
-        find_class(metric, class_name, settings),
-        find_span("distance", distance),
-        find_span("lateral", lateral),
-        None if cases is None else (cases,) if isinstance(cases, str) else tuple(cases),
-    )
-
-
-def find_in(table: MatchTable, *names: Any) -> tuple[Metric, Slice]:
-    """`find` with the table's settings, for a figure that is wanted now: its cases must exist."""
-    metric, where = find(table.settings, *names)
-    if problem := unmatched_cases(table, where):
+def find_slice(table: MatchTable, metric: Metric, stated: Mapping[str, Any]) -> Slice:
+    """For a figure that is wanted now, so that what the slice names must exist."""
+    where = with_known_class(metric, slice_of(stated), table.settings)
+    if problem := where.problem(table):
         raise UndefinedMetricError(f"{metric.name} ({where}): {problem}")
-    return metric, where
+    if where.expanded(table) != [where]:
+        raise ConfigError("'each' is for gates and assertions; ask for one slice at a time")
+    return where
 
 
-def unmatched_cases(table: MatchTable, where: Slice) -> str | None:
-    """A mistyped name among right ones would otherwise leave its case out in silence."""
-    for pattern in where.cases or ():
-        if not len(table.find_cases([pattern])):
-            hint = suggestion(pattern, table.case_index)
-            return f"no case matches {pattern!r}, so that part of the slice has 0 labels; {hint}"
-    return None
-
-
-def _unmet_need(metric: Metric, settings: Evaluation) -> str | None:
-    if metric.family == "2d" and not settings.metrics_2d.enabled:
-        return "metrics_2d.enabled: true"
-    if (metric.takes_ranges or metric.name in FINDINGS_3D) and not settings.metrics_3d.enabled:
-        return "metrics_3d.enabled: true"
-    if metric.name in BOX_IOU_METRICS and not settings.metrics_3d.box_iou:
-        return "metrics_3d.box_iou: true"
-    if metric.protocol and metric.protocol not in settings.protocols:
-        return f"protocols: [{metric.protocol}]"
-    return None
+def find_figure(table: MatchTable, name: str, stated: Mapping[str, Any]) -> tuple[Metric, Slice]:
+    slice_of(stated)  # A mistyped keyword is named as such, and not as an axis that the metric lacks.
+    metric = find_metric(name, table.settings, stated)
+    return metric, find_slice(table, metric, stated)

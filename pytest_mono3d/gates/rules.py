@@ -1,31 +1,33 @@
-"""A gate checked against the config, and the slices that it expands to."""
+"""A gate checked against the config: a rule for each of its metrics, with the slices that it expands to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ..catalogue import Metric
-from ..config.settings import MIN_COMMON, Config, Evaluation, Gate
+import msgspec
+
+from ..analysis.axes import AXES, CLASS
+from ..analysis.measure import Metric
+from ..analysis.slices import EACH, Axis, Slice
+from ..config.settings import MIN_COMMON, Config, Gate, Settings
+from ..data.frames import Case
 from ..errors import ConfigError
-from ..figures.slices import Slice
-from .lookup import classes_with, find, find_metric
+from .lookup import classes_with, find_metric, is_ranged, with_known_class
 
 _PERCENTAGE = re.compile(r"(\d+\.?\d*|\.\d+) *%")
+_SEARCH_CONFIDENCE = 0.995
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     gate: Gate
     metric: Metric
-    #: One slice, or one for each value of every `each`.
+    #: One for each pytest item. An `each` inside `where` is filled in only once there is data.
     slices: tuple[Slice, ...]
-
-    @property
-    def expands(self) -> bool:
-        gate = self.gate
-        return "each" in (gate.class_name, gate.distance, gate.lateral, gate.cases)
+    #: Whether it has `each`, so that a slice with too few labels is no mistake.
+    expands: bool = False
 
     @property
     def has_bounds(self) -> bool:
@@ -36,8 +38,26 @@ class Rule:
         return self.gate.max_regression is not None
 
     @property
+    def is_search(self) -> bool:
+        return self.gate.slices is not None
+
+    @property
     def min_common(self) -> float:
         return MIN_COMMON if self.gate.min_common is None else self.gate.min_common
+
+    @property
+    def false_alarms(self) -> float | None:
+        """This metric's part of the gate's allowed chance of failing an equal model."""
+        confidence = self.gate.confidence or (_SEARCH_CONFIDENCE if self.is_search else None)
+        return None if confidence is None else (1 - confidence) / len(_listed(self.gate.metric))
+
+    @property
+    def bounds(self) -> list[tuple[int, float]]:
+        """Each limit, after 1 for a max or -1 for a min. A lone max on a bias limits its size."""
+        low, high = self.gate.min, self.gate.max
+        if self.metric.better == "zero" and low is None and high is not None:
+            low = -high
+        return [(sign, limit) for sign, limit in ((1, high), (-1, low)) if limit is not None]
 
     def allowed_regression(self, baseline: float) -> float:
         limit = self.gate.max_regression or 0.0
@@ -54,43 +74,43 @@ class Rule:
         )
 
     def label(self, where: Slice) -> str:
-        parts = [self.metric.name, where.class_name]
-        for axis, span in (("z", where.distance), ("x", where.lateral)):
-            if span:
-                parts.append(
-                    f"{axis}_{span}" if span == "outside" else f"{axis}{span[0]:g}..{span[1]:g}"
-                )
-        parts += [*(where.cases or ()), "regression" * self.is_regression]
-        return "-".join(filter(None, parts))
+        parts = [self.metric.name, *(axis.item_id(value) for axis, value in where)]
+        parts += ["all_slices"] if self.is_search else []
+        return "-".join([*parts, "regression"] if self.is_regression else parts)
 
 
-def rule_of(gate: Gate, settings: Evaluation, case_names: Sequence[str]) -> Rule:
-    ranged = gate.distance is not None or gate.lateral is not None
-    metric = find_metric(gate.metric, ranged, settings)
-    _check_limits(gate, metric)
-    ranges = settings.metrics_3d
-    classes = _each(gate.class_name, classes_with(metric, settings), f"no class has {metric.name}")
-    distances = _each(gate.distance, ranges.distance_ranges, "metrics_3d.distance_ranges is empty")
-    laterals = _each(
-        gate.lateral, ranges.lateral_distance_ranges, "metrics_3d.lateral_distance_ranges is empty"
-    )
-    cases = None if gate.cases == "each" else gate.cases
-    slices = [
-        find(settings, gate.metric, class_name, distance, lateral, cases)[1]
-        for class_name, distance, lateral in product(classes, distances, laterals)
-    ]
-    if gate.cases == "each" and case_names:
-        slices = [
-            Slice(s.class_name, s.distance, s.lateral, (n,)) for s in slices for n in case_names
+def gate_rules(gate: Gate, settings: Settings, cases: Sequence[Case]) -> list[Rule]:
+    """Without `cases`, the gate is only checked."""
+    keys = msgspec.to_builtins(gate)
+    stated = {key: keys[key] for key in AXES if keys[key] is not None}
+    if not _listed(gate.metric) or stated.get(CLASS.key) in ((), []):
+        raise ConfigError("metric and class must each list at least one name")
+    within = (stated.get("where") or {}).values()
+    expands = EACH in (*stated.values(), *within)
+    rules = []
+    for name in _listed(gate.metric):
+        metric = find_metric(name, settings, stated)
+        _check_limits(gate, metric)
+        choices = [
+            [(AXES[key], value) for value in _values(AXES[key], stated, metric, settings, cases)]
+            for key in stated
         ]
-    return Rule(gate, metric, tuple(slices))
+        slices = (Slice(tuple(f for f in filters if f[1] is not None)) for filters in product(*choices))
+        known: dict[str | None, Any] = {}
+        checked = []
+        for where in slices:
+            if where.class_name not in known:
+                known[where.class_name] = with_known_class(metric, where, settings, bool(gate.slices)).class_name
+            checked.append(where.cut(CLASS, known[where.class_name]))
+        rules.append(Rule(gate, metric, tuple(checked), expands))
+    return rules
 
 
-def rules_of(config: Config, case_names: Sequence[str]) -> list[Rule]:
+def rules_of(config: Config, cases: Sequence[Case]) -> list[Rule]:
     rules = []
     for index, gate in enumerate(config.gates):
         try:
-            rules.append(rule_of(gate, config, case_names))
+            rules += gate_rules(gate, config, cases)
         except ConfigError as error:
             raise config.error(f"gates[{index}]", str(error)) from None
     return rules
@@ -109,12 +129,21 @@ def unique_ids(labels: Iterable[str]) -> list[str]:
     return list(ids)
 
 
-def _each(value: Any, configured: Sequence[Any], why_empty: str) -> Sequence[Any]:
-    if value != "each":
-        return [value]
-    if not configured:
-        raise ConfigError(f"'each' expands to nothing: {why_empty}")
-    return configured
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _values(
+    axis: Axis, stated: dict[str, Any], metric: Metric, settings: Settings, cases: Sequence[Case]
+) -> Sequence[Hashable]:
+    value = stated[axis.key]
+    if axis is not CLASS:
+        return axis.each(settings, cases) if value == EACH else [axis.parse(value)]
+    if value != EACH:
+        return _listed(value)
+    if not (names := classes_with(metric, settings, is_ranged(stated))):
+        raise ConfigError(f"'each' expands to nothing: no class has {metric.name}")
+    return names
 
 
 def _check_limits(gate: Gate, metric: Metric) -> None:
@@ -131,13 +160,13 @@ def _check_limits(gate: Gate, metric: Metric) -> None:
                 f"{metric.name} lies between 0 and 1, so {key}: {limit:g} could never fail; "
                 f"did you mean {limit / 100:g}?"
             )
-    if regression is not None and (metric.better == "neither" or metric.family == "lost"):
+    if regression is not None and (metric.better == "neither" or metric.needs_baseline):
         raise ConfigError(f"{metric.name} cannot regress: limit it with min or max")
-    if gate.confidence is not None and not metric.has_interval:
-        raise ConfigError(
-            f"confidence needs an interval, which {metric.name} lacks: means, biases and rates have one"
-        )
+    if gate.slices and (regression is None or gate.min is not None or gate.max is not None):
+        raise ConfigError("slices: all goes with max_regression alone; put min and max in a gate of their own")
+    if (gate.confidence is not None or gate.slices) and not metric.measure.stands_on(metric):
+        raise ConfigError(f"{metric.name} does not vary by chance, so it takes no confidence and no search")
     if gate.confidence is not None and regression is None:
         raise ConfigError("confidence applies to max_regression, which this gate lacks")
-    if gate.min_common is not None and not (regression is not None and metric.on_common_matches):
+    if gate.min_common is not None and not (regression is not None and metric.paired):
         raise ConfigError("min_common applies to max_regression on a 3D error")

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..config.classes import LEFT_OUT, Classes
 from ..config.settings import Settings
 from ..data.boxes import Array, Detections, Labels, has_area
+from ..data.part import Part
 from .pairs import area, intersecting, match, overlapping
 from .roi import Crop, Crops
 
@@ -24,6 +26,8 @@ class Matched:
     labels: Labels
     detections: Detections
     case_of_frame: Array  # (frames,)
+    #: The table's columns that the labels alone decide, such as their tracks.
+    label_side: Part
     label_class: Array  # (labels,) index into Classes.names, or LEFT_OUT
     label_box: Array  # (labels, 4) in ROI pixels
     kept: Array  # (labels,)
@@ -46,16 +50,25 @@ class Matched:
         result: Array = self.counted & self.reaches_threshold
         return result
 
+    @cached_property
+    def found(self) -> Array:
+        """(labels,): it is matched at the score threshold."""
+        found = np.zeros(len(self.labels), bool)
+        found[self.label_of[self.reaches_threshold & (self.label_of >= 0)]] = True
+        return found
+
 
 def match_batch(
     labels: Labels,
     detections: Detections,
-    case_of_frame: Array,
+    label_side: Part,
     crops: Sequence[Crop],
     settings: Settings,
     classes: Classes,
 ) -> Matched:
     """`crops` has one for each case."""
+    n_frames = [case.n_frames for case in label_side.cases]
+    case_of_frame = np.repeat(np.arange(len(n_frames)), n_frames)
     class_of_type = np.array(classes.class_of_type, np.int16)
     label_class, det_class = class_of_type[labels.type], class_of_type[detections.type]
     cropping = Crops(crops, case_of_frame, settings)
@@ -110,6 +123,7 @@ def match_batch(
         labels=labels,
         detections=detections,
         case_of_frame=case_of_frame,
+        label_side=label_side,
         label_class=label_class,
         label_box=label_box,
         kept=kept,

@@ -15,6 +15,7 @@ _BUILT_IN = (
     "lead",
     "stability",
     "kitti_protocol",
+    "let_protocol",
     "nuscenes_protocol",
 )
 

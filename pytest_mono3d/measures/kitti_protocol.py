@@ -1,249 +1,273 @@
 """KITTI's object benchmark: AP in the image, from above and in 3D, and orientation similarity."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from ..boxes import ALPHA, OCCLUSION, TRUNCATION, TYPE, Array, Boxes, Detections, Labels
-from ..catalogue import Metric
-from ..config.classes import KITTI_CLASSES, KITTI_TYPES
-from ..config.settings import Evaluation
-from ..core.geometry import box_iou
-from ..core.indexing import batches
-from ..core.matching import area, concatenated, greedy, intersecting, pairs_in_groups, shared_area
-from ..core.table import MatchTable
-from ..errors import InputError
+from ..analysis.axes import CLASS
+from ..analysis.measure import Evidence, Measure, Metric, Report, Values, View
+from ..analysis.ranked_evidence import ranked_evidence
+from ..analysis.slices import Slice
+from ..analysis.subjects import Subjects, true_rows
+from ..config.settings import Settings
+from ..data.boxes import Array
+from ..data.table import MatchTable
+from ..document import Section, number
+from ..errors import NotStoredError
+from ..matching.outcomes import Matched
+from ..wording import counted
+from .kitti_columns import CLASSES, LEVELS, LOOSE_OVERLAP, MIN_OVERLAP, kitti_columns
+from .kitti_curves import N_SLOTS, Task, counted_labels, curves, ranked
 
-CLASSES = KITTI_CLASSES
-MIN_LABELS = 41
-HEADLINE = "kitti_3d_R40_moderate"
-
-_OVERLAPS = ("bbox", "bev", "3d")
-_KINDS = (*_OVERLAPS, "aos")
-_LEVELS = ("easy", "moderate", "hard")
-_SLOTS = {"R40": slice(1, 41), "R11": slice(0, 41, 4)}
-_MIN_HEIGHT_PX = np.array([40, 25, 25])
-_MAX_OCCLUSION = np.array([0, 1, 2])
-_MAX_TRUNCATION = np.array([0.15, 0.30, 0.50])
-_MIN_OVERLAP = {"Car": 0.7, "Pedestrian": 0.5, "Cyclist": 0.5}
-_NEIGHBOURS = {"Car": "Van", "Pedestrian": "Person_sitting", "Cyclist": "Cyclist"}
-_NO_ALPHA = -10
-_PAIRS_AT_ONCE = 1 << 18
-_MAX_PAIRS = 1_000_000
-
-METRICS = {
-    name: Metric(name, "protocol", "curve", "higher", "%", classes="required", protocol="kitti")
-    for name in (f"kitti_{k}_{s}_{level}" for k in _KINDS for s in _SLOTS for level in _LEVELS)
-}
-
-
-def unmet_need(settings: Evaluation) -> str | None:
-    if not settings.is_kitti:
-        return "needs truncation and occlusion, so dataset.gt_format must be kitti"
-    space = settings.dataset.det_space
-    if space == "input" or (space == "roi" and settings.roi_gt.enabled):
-        return "needs detections in image pixels, so dataset.det_space must be image"
-    return None
-
-
-def case_columns(labels: Labels, detections: Detections) -> dict[str, Array]:
-    kind = labels.attributes[:, TYPE].astype(np.int8)
-    meets_level = (
-        (labels.box[:, 3:] - labels.box[:, 1:2] > _MIN_HEIGHT_PX)
-        & (labels.attributes[:, OCCLUSION, None] <= _MAX_OCCLUSION)
-        & (labels.attributes[:, TRUNCATION, None] <= _MAX_TRUNCATION)
-    )
-    covered = np.zeros(len(detections))
-    areas = np.flatnonzero(kind == KITTI_TYPES.index("DontCare"))
-    for det, _, shared in intersecting(
-        detections.frame, detections.box, labels.frame[areas], labels.box[areas]
-    ):
-        np.maximum.at(covered, det, shared / area(detections.box[det]))
-    label, det, overlap = _candidates(labels, detections, kind)
-    turn = labels.attributes[label, ALPHA] / 2 - detections.attributes[det, ALPHA] / 2
-    return {
-        "kitti_labels.type": kind,
-        "kitti_labels.meets_level": meets_level,
-        "kitti_detections.type": detections.attributes[:, TYPE].astype(np.int8),
-        "kitti_detections.score": detections.score,
-        "kitti_detections.too_short": (
-            np.abs(detections.box[:, 3:] - detections.box[:, 1:2]) < _MIN_HEIGHT_PX
-        ),
-        "kitti_detections.covered": covered,
-        "kitti_detections.has_3d": detections.has_3d,
-        "kitti_detections.has_alpha": detections.attributes[:, ALPHA] != _NO_ALPHA,
-        "kitti_pairs.frame": labels.frame[label].astype(np.int32),
-        "kitti_pairs.label": label.astype(np.int32),
-        "kitti_pairs.detection": det.astype(np.int32),
-        "kitti_pairs.overlap": overlap,
-        "kitti_pairs.similarity": np.cos(turn) ** 2,  # (1 + cos 2t) / 2
-    }
-
-
-def _candidates(labels: Labels, detections: Detections, kind: Array) -> tuple[Array, Array, Array]:
-    """The pairs of one frame that overlap enough in some way, with their (n, 3) overlaps."""
-    taking_part = [KITTI_TYPES.index(name) for name in (*CLASSES, *_NEIGHBOURS.values())]
-    rows = np.flatnonzero(np.isin(kind, taking_part))
-    truth, guess = _every_box3d(labels), _every_box3d(detections)
-    found, room = [], _MAX_PAIRS
-    for a, det in pairs_in_groups(labels.frame[rows], detections.frame):
-        label = rows[a]
-        shared = shared_area(labels.box[label], detections.box[det])
-        union = area(labels.box[label]) + area(detections.box[det]) - shared
-        in_image = np.divide(shared, union, out=np.zeros(len(det)), where=shared > 0)
-        overlap = np.column_stack([in_image, *box_iou(truth[label], guess[det])])
-        enough = overlap.max(axis=1, initial=0) > min(_MIN_OVERLAP.values())
-        found.append((label[enough], det[enough], overlap[enough]))
-        if (room := room - len(found[-1][0])) < 0:
-            raise InputError(
-                f"over the limit of {_MAX_PAIRS:,} overlapping pairs of a label and a detection in "
-                "a case; apply non-maximum suppression to the results"
-            )
-    return concatenated(found)
-
-
-def _every_box3d(boxes: Boxes) -> Array:
-    """A box of no size stands in for missing 3D values."""
-    box3d = np.zeros((len(boxes), 7))
-    box3d[boxes.has_3d] = boxes.box3d
-    return box3d
+_SLOTS = {"R40": slice(1, N_SLOTS), "R11": slice(0, N_SLOTS, 4)}
 
 
 @dataclass(frozen=True)
-class _Pairs:
-    """The candidate pairs of one class, level and kind of overlap."""
+class _Kind:
+    """A row of the table."""
 
-    frame: Array
-    label: Array
-    det: Array
-    score: Array
-    overlap: Array
-    similarity: Array
-    active: Array  # the detection is active, not neutral
-    true: Array  # the label is counted and the detection active
-    blamable: Array  # the detection is a false positive if it is left over
+    name: str
+    title: str
+    overlap: str
+    #: The objects that most likely lie behind a loss.
+    listing: str
+    #: The column that says which labels and detections have what it takes, and that in words.
+    needs: tuple[str, str] | None = None
+    is_loose: bool = False
+    by_similarity: bool = False
 
 
-def evaluate(table: MatchTable, class_name: str) -> dict[str, Any]:
-    column = table.columns
-    pair_case = np.repeat(np.arange(len(table.cases)), np.diff(table.offsets("kitti_pairs")))
-    label = column["kitti_pairs.label"] + table.offsets("kitti_labels")[pair_case]
-    det = column["kitti_pairs.detection"] + table.offsets("kitti_detections")[pair_case]
-    frame = (
-        column["kitti_pairs.frame"] + np.cumsum([0, *(c.n_frames for c in table.cases)])[pair_case]
-    )
-    score, limit = column["kitti_detections.score"], _MIN_OVERLAP[class_name]
-    own, neighbour = KITTI_TYPES.index(class_name), KITTI_TYPES.index(_NEIGHBOURS[class_name])
-    label_takes_part = np.isin(column["kitti_labels.type"], [own, neighbour])[label]
-    det_is_own = column["kitti_detections.type"] == own
+_FOOTPRINT, _SOLID = ("has_footprint", "3D values"), ("has_3d", "a whole 3D box")
+_KINDS = (
+    _Kind("bbox", "AP in the image", "bbox", "missed"),
+    _Kind("bev", "AP from above", "bev", "longitudinal", _FOOTPRINT),
+    _Kind("3d", "3D AP", "3d", "longitudinal", _SOLID),
+    _Kind("aos", "orientation similarity", "bbox", "heading", by_similarity=True),
+    _Kind(
+        "bev_loose",
+        "AP from above at the looser overlap",
+        "bev",
+        "longitudinal",
+        _FOOTPRINT,
+        is_loose=True,
+    ),
+    _Kind("3d_loose", "3D AP at the looser overlap", "3d", "longitudinal", _SOLID, is_loose=True),
+)
 
-    curves: dict[str, dict[str, Array]] = {kind: {} for kind in _KINDS}
-    for level, level_name in enumerate(_LEVELS):
-        counted = _counted(table, class_name, level)
-        neutral = column["kitti_detections.too_short"][:, level]
-        active = det_is_own & ~neutral
-        for index, kind in enumerate(_OVERLAPS if counted.any() else ()):
-            overlap = column["kitti_pairs.overlap"][:, index]
-            rows = np.flatnonzero(label_takes_part & (active | neutral)[det] & (overlap > limit))
-            blamable = active & ((column["kitti_detections.covered"] <= limit) | (kind != "bbox"))
-            d = det[rows]
-            pairs = _Pairs(
-                frame[rows],
-                label[rows],
-                d,
-                score[d],
-                overlap[rows],
-                column["kitti_pairs.similarity"][rows],
-                active[d],
-                active[d] & counted[label[rows]],
-                blamable[d],
+
+@dataclass(frozen=True)
+class _Cell:
+    """One figure of a class's table."""
+
+    kind: _Kind
+    slots: str
+    level: int
+
+    def task(self, class_index: int) -> Task:
+        return Task(class_index, self.level, self.kind.overlap, self.kind.is_loose)
+
+
+class KittiProtocol(Measure):
+    name = "kitti"
+    is_protocol = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cells: dict[str, _Cell] = {}
+        for kind, slots, (level, level_name) in product(_KINDS, _SLOTS, enumerate(LEVELS)):
+            name = f"kitti_{kind.name}_{slots}_{level_name}"
+            title = f"KITTI {kind.title} ({slots}, {level_name})"
+            self.declare(
+                name,
+                title,
+                "other",
+                "higher",
+                "%",
+                listing=kind.listing,
+                cause=f"KITTI {kind.title}",
             )
-            precision, similarity = _curves(pairs, int(counted.sum()), np.sort(score[blamable]))
-            curves[kind][level_name] = precision
-            if kind == "bbox":
-                curves["aos"][level_name] = similarity
+            self._cells[name] = _Cell(kind, slots, level)
+        self.headlines = [self.metrics["kitti_3d_R40_moderate"]]
 
-    if det_is_own.any() and not column["kitti_detections.has_3d"][det_is_own].any():
-        curves["bev"], curves["3d"] = {}, {}
-    if not column["kitti_detections.has_alpha"][det_is_own].all():
-        curves["aos"] = {}
-    return {
-        kind: {
-            name: {
-                level: float(100 * by_level[level][slots].mean()) if level in by_level else None
-                for level in _LEVELS
-            }
-            for name, slots in _SLOTS.items()
-        }
-        for kind, by_level in curves.items()
-    }
+    def settings_problem(self, settings: Settings) -> str | None:
+        if settings.protocol_options.get(self.name):
+            return "takes no options, because its rules are the benchmark's"
+        space = settings.dataset.det_space
+        if space == "input" or (space == "roi" and settings.roi_gt.enabled):
+            return "needs detections in image pixels, so dataset.det_space must be image"
+        return None
 
+    def classes(self, metric: Metric, settings: Settings) -> tuple[str, ...]:
+        return CLASSES
 
-def label_count(table: MatchTable, metric: Metric, class_name: str) -> int:
-    return int(_counted(table, class_name, _LEVELS.index(metric.name.split("_")[-1])).sum())
+    def columns(self, batch: Matched) -> dict[str, Array]:
+        return kitti_columns(batch)
 
+    def values(
+        self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]
+    ) -> list[Values]:
+        return [
+            {m.name: _mean(view.table, self._cells[m.name], where) for m in metrics}
+            for where in slices
+        ]
 
-def _counted(table: MatchTable, class_name: str, level: int) -> Array:
-    own = table.columns["kitti_labels.type"] == KITTI_TYPES.index(class_name)
-    counted: Array = own & table.columns["kitti_labels.meets_level"][:, level]
-    return counted
+    def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence]:
+        cell = self._cells[metric.name]
+        sides = [
+            [
+                ranked(view.table, cell.task(own), where, cell.kind.by_similarity)
+                for view in (old, new)
+            ]
+            for own in _label_counts(new.table, cell.level, where)
+        ]
+        return [ranked_evidence(old.table, new.table, [(a, b) for a, b in sides], 100)]
 
-
-def _curves(pairs: _Pairs, n_labels: int, blamable_scores: Array) -> tuple[Array, Array]:
-    """Precision and orientation similarity in the 41 slots."""
-    in_file_order = np.zeros(len(pairs.label))
-    taken = greedy(pairs.frame, in_file_order, pairs.label, pairs.det, pairs.score)
-    thresholds = _thresholds(np.sort(pairs.score[taken & pairs.true])[::-1].tolist(), n_labels)
-    tp, similarity, excused = _second_pass(pairs, thresholds)
-    fp = len(blamable_scores) - np.searchsorted(blamable_scores, thresholds) - excused
-    slots = np.zeros((2, 41))
-    slots[:, : len(thresholds)] = np.stack([tp, similarity]) / np.maximum(tp + fp, 1)
-    precision, similarity = np.maximum.accumulate(slots[:, ::-1], axis=1)[:, ::-1]
-    return precision, similarity
-
-
-def _thresholds(falling_scores: list[float], n_labels: int) -> Array:
-    """In floating point, step by step, as the devkit does: exact fractions pick other scores."""
-    chosen, recall = [], 0.0
-    for k, score in enumerate(falling_scores, start=1):
-        if k == len(falling_scores) or not (k + 1) / n_labels - recall < recall - k / n_labels:
-            chosen.append(score)
-            recall += 1 / 40
-    return np.array(chosen)
-
-
-def _second_pass(pairs: _Pairs, thresholds: Array) -> Array:
-    """Per threshold: true positives, their summed similarity, and blamable detections taken."""
-    totals = np.zeros((3, len(thresholds)))
-    # Dense indices let each threshold have a copy of the problem of its own, all matched at once.
-    frame, label, det = (
-        np.unique(ids, return_inverse=True)[1] for ids in (pairs.frame, pairs.label, pairs.det)
-    )
-    liking = np.where(pairs.active, pairs.overlap, 0)
-    for batch in batches(np.full(len(thresholds), len(det)), _PAIRS_AT_ONCE):
-        step, row = np.nonzero(pairs.score >= thresholds[batch, None])
-        copy = step * len(det)
-        order = np.zeros(len(row))
-        taken = greedy(copy + frame[row], order, copy + label[row], copy + det[row], liking[row])
-        step, row = step[taken], row[taken]
-        weights = (pairs.true[row], pairs.similarity[row] * pairs.true[row], pairs.blamable[row])
-        totals[:, batch] = [np.bincount(step, w, len(thresholds[batch])) for w in weights]
-    return totals
-
-
-def tables(section: Mapping[str, Any]) -> list[tuple[str, list[list[str]]]]:
-    header = ["", *(f"{slots} {level}" for slots in _SLOTS for level in _LEVELS)]
-
-    def row(kind: str, figures: Mapping[str, Any]) -> list[str]:
-        values = (figures[slots][level] for slots in _SLOTS for level in _LEVELS)
-        return [kind, *("-" if value is None else f"{value:.4f}" for value in values)]
-
-    return [
-        (
-            f"KITTI {name} AP in % (overlap over {_MIN_OVERLAP[name]:.2f})",
-            [header, *(row(kind, section[name][kind]) for kind in _KINDS)],
+    def labels(self, table: MatchTable, metric: Metric) -> Subjects:
+        own = table["kitti_labels.class_index"]
+        meets_level = table["kitti_labels.meets_level"][:, self._cells[metric.name].level]
+        return Subjects(
+            table,
+            "kitti_labels",
+            true_rows(meets_level & (own >= 0) & (own < len(CLASSES))),
+            CLASSES,
         )
-        for name in CLASSES
+
+    def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
+        cell = self._cells[metric.name]
+        counts = _label_counts(view.table, cell.level, where)
+        for own, count in counts.items():
+            if reason := _why_undefined(view.table, cell.kind, own):
+                return reason
+            if count < N_SLOTS:
+                return _too_few(own, f"{counted(count, 'label')} at this level")
+        return None if counts else f"no label counts at the {LEVELS[cell.level]} level"
+
+    def section(self, view: View) -> Report:
+        return {name: self._class_section(view.table, own) for own, name in enumerate(CLASSES)}
+
+    def tables(self, report: Mapping[str, Any], brief: bool) -> list[Section]:
+        return [
+            _class_table(own, report[self.report_key][name]) for own, name in enumerate(CLASSES)
+        ]
+
+    def _class_section(self, table: MatchTable, own: int) -> Report:
+        section: Report = {kind.name: {slots: {} for slots in _SLOTS} for kind in _KINDS}
+        where, notes = Slice().cut(CLASS, CLASSES[own]), _notes(table, own)
+        for cell in self._cells.values():
+            try:
+                value = _mean(table, cell, where)
+            except NotStoredError:
+                value = None
+                notes.append(f"the stored file does not hold what {cell.kind.name} needs")
+            section[cell.kind.name][cell.slots][LEVELS[cell.level]] = value
+        return section | {"notes": list(dict.fromkeys(notes))} if notes else section
+
+
+def _label_counts(table: MatchTable, level: int, where: Slice) -> dict[int, int]:
+    """For each of the slice's classes that has labels at this level, their number."""
+
+    def count() -> dict[int, int]:
+        chosen = [own for own, name in enumerate(CLASSES) if where.class_name in (None, name)]
+        return {own: n for own in chosen if (n := len(counted_labels(table, own, level, where)))}
+
+    return table.derived(("kitti labels", level, where), count)
+
+
+def _mean(table: MatchTable, cell: _Cell, where: Slice) -> float | None:
+    """Over the classes that have labels. One that is undefined must not drop out of the mean."""
+    classes = _label_counts(table, cell.level, where)
+    if not classes or any(_why_undefined(table, cell.kind, own) for own in classes):
+        return None
+    return fmean(_figure(table, cell, own, where.cut(CLASS, None)) for own in classes)
+
+
+def _figure(table: MatchTable, cell: _Cell, own: int, where: Slice) -> float:
+    task = cell.task(own)
+    both = table.derived((task, where), lambda: curves(table, task, where))
+    return float(100 * both[int(cell.kind.by_similarity), _SLOTS[cell.slots]].mean())
+
+
+def _own(table: MatchTable, group: str, own: int, column: str) -> Array:
+    """A column, for the class's labels or detections."""
+    values: Array = table[f"{group}.{column}"][table[f"{group}.class_index"] == own]
+    return values
+
+
+def _why_undefined(table: MatchTable, kind: _Kind, own: int) -> str | None:
+    """For a class that has labels. It goes by the whole data set, as in the devkit."""
+
+    def reason() -> str | None:
+        name, has_results = CLASSES[own], own in table["kitti_detections.class_index"]
+        if not _own(table, "kitti_labels", own, "has_levels").any():
+            return "the labels state no occlusion and truncation, which KITTI's levels need"
+        if not has_results and (merged := _merged_into(table, name)):
+            return f"classes.map merges {name} into {merged}, and no result has the type {name}"
+        if kind.by_similarity and not table["kitti_detections.has_alpha"].all():
+            return "a result has no alpha, which turns aos off for every class"
+        if kind.by_similarity and not _own(table, "kitti_labels", own, "has_alpha").all():
+            return f"a {name} label has no alpha, which aos needs"
+        if kind.needs and not _own(table, "kitti_labels", own, kind.needs[0]).any():
+            return f"no {name} label has {kind.needs[1]}"
+        if (
+            kind.needs
+            and has_results
+            and not _own(table, "kitti_detections", own, kind.needs[0]).any()
+        ):
+            return f"no {name} result has {kind.needs[1]}"
+        return None
+
+    return table.derived((kind, own), reason)
+
+
+def _merged_into(table: MatchTable, name: str) -> str | None:
+    index = table.classes.type_of(name)
+    target = name if index is None else table.classes.mapped[index]
+    return None if target.lower() == name.lower() else target
+
+
+def _too_few(own: int, labels: str) -> str:
+    return f"{CLASSES[own]} has {labels}, and with fewer than {N_SLOTS} even a perfect model scores under 100"
+
+
+def _notes(table: MatchTable, own: int) -> list[str]:
+    """Why a class's figures are missing, or lower than the model deserves."""
+    name = CLASSES[own]
+    counts = dict(
+        zip(LEVELS, _own(table, "kitti_labels", own, "meets_level").sum(0).tolist(), strict=True)
+    )
+    if not any(counts.values()):
+        return [f"no {name} label counts at any level"]
+    reasons = [_why_undefined(table, kind, own) for kind in _KINDS]
+    notes = [reason for reason in reasons if reason]
+    if all(reasons):
+        return notes
+    if few := [f"{counted(n, 'label')} at {level}" for level, n in counts.items() if n < N_SLOTS]:
+        notes.append(_too_few(own, ", ".join(few)))
+    if own not in table["kitti_detections.class_index"]:
+        notes.append(f"no result has the type {name}")
+    has_3d = _own(table, "kitti_labels", own, "has_3d")
+    if has_3d.any() and not has_3d.all():
+        notes.append(f"3d misses {counted(int(np.sum(~has_3d)), 'label')} without 3D values")
+    return notes
+
+
+def _class_table(own: int, figures: Mapping[str, Any]) -> Section:
+    columns = list(product(_SLOTS, LEVELS))
+    rows = [
+        [kind.name, *(number(figures[kind.name][slots][level]) for slots, level in columns)]
+        for kind in _KINDS
+        if kind.name in figures
     ]
+    overlaps = f"overlap over {MIN_OVERLAP[own]:.2f}; loose: {LOOSE_OVERLAP[own]:.2f}"
+    return Section(
+        f"KITTI {CLASSES[own]} AP in % ({overlaps})",
+        [f"Note: {note}." for note in figures.get("notes", ())],
+        [["", *map(" ".join, columns)], *rows],
+    )
+
+
+MEASURE = KittiProtocol()

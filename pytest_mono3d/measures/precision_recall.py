@@ -8,12 +8,13 @@ from ..data.indexing import dense_rank, stable_order
 _RECALL_STEPS = {"11point": 10, "101point": 100}
 
 
-def precision_envelope(score: Array, matched: Array) -> Array:
-    """For each true positive in rank order, the best precision at its recall or beyond.
+def score_order(score: Array) -> Array:
+    """Best score first. Equal scores rank in the order given."""
+    return stable_order(dense_rank(-score))
 
-    Equal scores rank in the order given.
-    """
-    ranked = matched[stable_order(dense_rank(-score))]
+
+def precision_envelope(ranked: Array) -> Array:
+    """For each match among the `ranked` flags, the best precision at its recall or beyond."""
     detections_so_far = np.flatnonzero(ranked) + 1
     precision = np.arange(1, len(detections_so_far) + 1) / detections_so_far
     return np.maximum.accumulate(precision[::-1])[::-1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..figures.measure import flattened
+from ..views.evaluation_report import flattened
 from ..wording import aligned
 
 ABSENT = "(absent)"
@@ -23,10 +23,10 @@ class Difference:
 
 
 def figures_of(report: Any) -> Any:
-    """A report without its config, which holds one machine's paths."""
+    """A report without its config, which holds one machine's paths, and without its version."""
     if not isinstance(report, dict):
         return report
-    return {key: value for key, value in report.items() if key != "evaluation_config"}
+    return {key: value for key, value in report.items() if key not in ("evaluation_config", "format_version")}
 
 
 def differences(old: Any, new: Any, tolerance: float) -> list[Difference]:
@@ -49,7 +49,7 @@ def difference_lines(found: list[Difference], names: tuple[str, str], most: int)
         [d.key, shown(d.old), shown(d.new), "" if d.amount is None else shown(d.amount, "+")]
         for d in found[:most]
     ]
-    rest = [f"... and {len(found) - most:,} more"] * (len(found) > most)
+    rest = [f"... and {len(found) - most:,} more"] if len(found) > most else []
     return [f"  {line}" for line in aligned([["figure", *names, "change"], *rows]) + rest]
 
 

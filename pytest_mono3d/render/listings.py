@@ -1,18 +1,22 @@
 """JSON output: reports, and the per-object listings, which are written a case at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import msgspec
 import numpy as np
 
-from ..boxes import Array
-from ..core.indexing import place_in_run, run_starts
-from ..core.table import MatchTable
-from ..figures.comparison_report import match_statistics
-from ..figures.objects import entries, gt_ids, places
-from ..figures.pairing import Pairing
+from ..analysis.pairing import Pairing
+from ..analysis.subjects import Subjects
+from ..data.boxes import Array
+from ..data.indexing import place_in_run, run_starts
+from ..data.table import MatchTable
+from ..views.comparison_report import match_statistics
+from ..views.object_table import places
+from ..views.objects import entries, gt_ids
+
+#: By frame and class, a case's entries.
+Frames = dict[str, dict[str, list[Any]]]
 
 
 class _Common(msgspec.Struct, gc=False):
@@ -26,8 +30,11 @@ def as_json(value: object) -> bytes:
 
 
 def write_detailed_matches(table: MatchTable, file: IO[bytes]) -> None:
-    table = table.loaded("objects")
-    _write_cases(file, table, table.objects("sample"), lambda rows: entries(table, rows))
+    def cases() -> Iterator[tuple[str, Frames]]:
+        for part in table.by_part():
+            yield from _by_case(part, part["samples.label"], entries)
+
+    _write_cases(file, cases())
     file.write(b"\n")
 
 
@@ -35,52 +42,57 @@ def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]
     """Each index is a position in that model's list in its `detailed_3d_matches.json`."""
     table = pairing.new.table
     positions = [_positions(side.table) for side in (pairing.old, pairing.new)]
+    is_common = (positions[0] >= 0) & (positions[1] >= 0)
 
-    def common(rows: Array) -> list[_Common]:
-        return list(map(_Common, gt_ids(table, rows), *(p[rows].tolist() for p in positions)))
+    def cases() -> Iterator[tuple[str, Frames]]:
+        start = 0
+        for part in table.by_part():
+            own = slice(start, start + part.length("labels"))
 
-    head = {
-        "model1_name": names[0],
-        "model2_name": names[1],
-        "statistics": match_statistics(pairing),
-    }
+            def common(part: MatchTable, rows: Array, own: slice = own) -> list[_Common]:
+                return list(map(_Common, gt_ids(part, rows), *(p[own][rows].tolist() for p in positions)))
+
+            yield from _by_case(part, np.flatnonzero(is_common[own]), common)
+            start = own.stop
+
+    head = {"model1_name": names[0], "model2_name": names[1], "statistics": match_statistics(pairing)}
     file.write(as_json(head).rstrip().removesuffix(b"}").rstrip() + b',\n  "common_matches": ')
-    _write_cases(file, table, pairing.common, common)
+    _write_cases(file, cases())
     file.write(b"\n}\n")
 
 
-def _grouped(table: MatchTable, chosen: Array) -> Iterable[tuple[Array, Array]]:
-    """For each case, its chosen rows by frame and class, and where each such list begins."""
-    frame, class_index, offsets = (
-        table.objects("frame"),
-        table.objects("class_index"),
-        table.offsets("objects"),
-    )
-    for start, stop in pairwise(offsets.tolist()):
-        rows = start + np.flatnonzero(chosen[start:stop])
-        group = frame[rows].astype(np.int64) * len(table.classes.names) + class_index[rows]
-        order = np.argsort(group, kind="stable")
-        yield rows[order], run_starts(group[order])
+def _in_lists(table: MatchTable, labels: Array) -> tuple[Array, Array]:
+    """The labels by frame and class, and where each such list begins."""
+    group = table["labels.frame"][labels].astype(np.int64) * len(table.classes.names)
+    group += table["labels.class_index"][labels]
+    order = np.argsort(group, kind="stable")
+    return labels[order], run_starts(group[order])
 
 
 def _positions(table: MatchTable) -> Array:
-    if "objects.position" in table.columns:
-        return table.objects("position")
-    position = np.zeros(len(sample := table.objects("sample")), np.int32)
-    for rows, first in _grouped(table, sample):
+    """(labels,): each sample's place in its list, or -1."""
+    position = np.full(table.length("labels"), -1)
+    if "samples.position" in table:
+        position[table["samples.label"]] = table["samples.position"]
+    else:
+        rows, first = _in_lists(table, table["samples.label"])
         position[rows] = place_in_run(first)
     return position
 
 
-def _write_cases(
-    file: IO[bytes], table: MatchTable, chosen: Array, items_of: Callable[[Array], list[Any]]
-) -> None:
-    for index, (rows, first) in enumerate(_grouped(table, chosen)):
-        items, starts = items_of(rows), np.flatnonzero(first).tolist()
-        frames: dict[str, dict[str, list[Any]]] = {}
-        bounds = zip(places(table, rows[first]), starts, [*starts[1:], len(rows)], strict=False)
-        for (_, frame, class_name), start, stop in bounds:
-            frames.setdefault(frame, {})[class_name] = items[start:stop]
-        name = msgspec.json.encode(table.cases[index].name)
-        file.writelines([b",\n" if index else b"{\n", name, b": ", msgspec.json.encode(frames)])
+def _by_case(
+    table: MatchTable, labels: Array, items_of: Callable[[MatchTable, Array], list[Any]]
+) -> Iterable[tuple[str, Frames]]:
+    rows, first = _in_lists(table, labels)
+    items, starts = items_of(table, rows), np.flatnonzero(first).tolist()
+    cases: dict[str, Frames] = {case.name: {} for case in table.cases}
+    lists = zip(places(Subjects(table, "labels", rows[first])), starts, [*starts[1:], len(rows)], strict=False)
+    for (case, frame, class_name), start, stop in lists:
+        cases[case].setdefault(frame, {})[class_name] = items[start:stop]
+    return cases.items()
+
+
+def _write_cases(file: IO[bytes], cases: Iterable[tuple[str, Frames]]) -> None:
+    for index, (name, frames) in enumerate(cases):
+        file.writelines([b",\n" if index else b"{\n", msgspec.json.encode(name), b": ", msgspec.json.encode(frames)])
     file.write(b"\n}")

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ..document import Document, Section, as_markdown
 from ..gates.verdict import Verdict
-from .document import Document, Section, as_markdown
 
 _SUMMARY_ROWS = 25
 

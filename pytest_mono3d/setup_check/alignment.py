@@ -7,13 +7,14 @@ from itertools import product
 import msgspec
 import numpy as np
 
-from ..boxes import Array, Detections, Labels, has_area
-from ..config.classes import LEFT_OUT, Classes
-from ..config.settings import Evaluation, ModelSettings
-from .camera import Camera
-from .case import match_case
-from .matching import pairs_in_groups
-from .roi import Crop
+from ..config.classes import LEFT_OUT, Classes, classes_of
+from ..config.settings import ModelSettings, Settings
+from ..data.boxes import Array, Detections, Labels, has_area
+from ..data.camera import Camera
+from ..data.part import CaseInfo, Part
+from ..matching.outcomes import match_batch
+from ..matching.pairs import pairs_in_groups
+from ..matching.roi import Crop, Crops
 
 _MAX_VOTES = 1000
 _CLEARLY_MORE = 1.02
@@ -25,12 +26,23 @@ class Sample:
 
     labels: Labels
     detections: Detections
+    n_frames: int
     crop: Crop
     camera: Camera | None
 
+    def in_crop(self, settings: Settings) -> Array:
+        """The detections' boxes in the crop's pixels, if they are in the settings' space."""
+        crops = Crops([self.crop], np.zeros(self.n_frames, np.intp), settings)
+        return crops.of_detections(self.detections.box, self.detections.frame)[0]
+
+    def matches(self, settings: Settings, classes: Classes) -> int:
+        case = Part([CaseInfo("", "", "", None, {}, {"frames": self.n_frames})], {})
+        batch = match_batch(self.labels, self.detections, case, [self.crop], settings, classes)
+        return int(np.count_nonzero(batch.label_of >= 0))
+
 
 @dataclass(frozen=True)
-class Reading:
+class Fit:
     """One way to read the detections' pixels, and how many matches it gives on the sample."""
 
     matches: int
@@ -43,13 +55,13 @@ class Reading:
     roi_size: tuple[float, float] | None = None
 
 
-def best_reading(samples: Sequence[Sample], settings: Evaluation, classes: Classes) -> Reading:
+def best_fit(samples: Sequence[Sample], settings: Settings) -> Fit:
     """The simplest reading that does about as well as any: a space before a shift."""
-    configured = settings.dataset.det_space
-    spaces = [configured, "roi", "image", *["input"] * (settings.model.input_size is not None)]
+    configured, classes = settings.dataset.det_space, classes_of(settings)
+    spaces = [configured, "roi", "image", *(["input"] if settings.model.input_size else [])]
     counts = {space: _matches(samples, _with_space(settings, space), classes) for space in spaces}
     space = max(counts, key=counts.__getitem__)
-    best = Reading(counts[space], counts[configured], space)
+    best = Fit(counts[space], counts[configured], space)
     # A fixed crop is off by the same pixels in every case; one on the horizon, by the same
     # distance from each case's horizon.
     anchors = [np.zeros((len(samples), 2))]
@@ -70,35 +82,33 @@ def best_reading(samples: Sequence[Sample], settings: Evaluation, classes: Class
     return best
 
 
-def _widened(crop: Crop, settings: Evaluation) -> Crop:
+def _widened(crop: Crop, settings: Settings) -> Crop:
     width = settings.image.width
     return replace(crop, width=width, height=crop.height * width / crop.width)
 
 
-def _with_space(settings: Evaluation, space: str) -> Evaluation:
+def _with_space(settings: Settings, space: str) -> Settings:
     dataset = msgspec.structs.replace(settings.dataset, det_space=space)
     return msgspec.structs.replace(settings, dataset=dataset)
 
 
-def _matches(samples: Sequence[Sample], settings: Evaluation, classes: Classes) -> int:
-    return sum(
-        len(match_case(s.labels, s.detections, s.crop, settings, classes).det) for s in samples
-    )
+def _matches(samples: Sequence[Sample], settings: Settings, classes: Classes) -> int:
+    return sum(sample.matches(settings, classes) for sample in samples)
 
 
-def _in_image(samples: Sequence[Sample], settings: Evaluation, space: str) -> list[Array]:
+def _in_image(samples: Sequence[Sample], settings: Settings, space: str) -> list[Array]:
     """Each sample's detections in image pixels, if they are in `space`."""
     return [
-        s.crop.detections_in(s.detections.box, space, settings)[0] + [s.crop.left, s.crop.top] * 2
+        s.in_crop(_with_space(settings, space)) + [s.crop.left, s.crop.top] * 2
         for s in samples
     ]
 
 
 def _matches_uncropped(
-    samples: Sequence[Sample], boxes: Sequence[Array], settings: Evaluation, classes: Classes
+    samples: Sequence[Sample], boxes: Sequence[Array], settings: Settings, classes: Classes
 ) -> int:
     """With every label kept, because a wrong ROI also drops labels that the model saw."""
-    whole = Crop(0, 0, settings.image.width, settings.image.height, is_roi=False)
+    whole = Crop.whole(settings)
     moved = [
         replace(sample, crop=whole, detections=replace(sample.detections, box=box))
         for sample, box in zip(samples, boxes, strict=True)
@@ -110,14 +120,14 @@ def _matches_uncropped(
 def _shifted(
     samples: Sequence[Sample],
     anchors: Array,
-    settings: Evaluation,
+    settings: Settings,
     classes: Classes,
     unshifted: int,
-) -> Reading | None:
+) -> Fit | None:
     space = settings.dataset.det_space
-    boxes = [s.crop.detections_in(s.detections.box, space, settings)[0] for s in samples]
+    boxes = [sample.in_crop(settings) for sample in samples]
     votes = [
-        _votes(sample, box, len(classes.names)) - anchor
+        _votes(sample, box, classes) - anchor
         for sample, box, anchor in zip(samples, boxes, anchors, strict=True)
     ]
     corner = _most_agreed(np.concatenate(votes))
@@ -129,17 +139,19 @@ def _shifted(
     width, height = (-2 * corner).tolist()
     size = (width, height) if anchors.any() and min(width, height) > 1 else None
     matches = _matches_uncropped(samples, moved, settings, classes)
-    return Reading(matches, unshifted, space, (dx, dy), size)
+    return Fit(matches, unshifted, space, (dx, dy), size)
 
 
-def _votes(sample: Sample, det_box: Array, n_classes: int) -> Array:
+def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
     """Label centre minus detection centre, for each pair of one frame, class and rough size."""
     labels, detections = sample.labels, sample.detections
-    a = np.flatnonzero((detections.class_index != LEFT_OUT) & has_area(det_box))
-    b = np.flatnonzero((labels.class_index != LEFT_OUT) & has_area(labels.box))
-    det_group = detections.frame[a] * n_classes + detections.class_index[a]
+    n_classes, class_of_type = len(classes.names), np.array(classes.class_of_type)
+    det_class, label_class = class_of_type[detections.type], class_of_type[labels.type]
+    a = np.flatnonzero((det_class != LEFT_OUT) & has_area(det_box))
+    b = np.flatnonzero((label_class != LEFT_OUT) & has_area(labels.box))
+    det_group = detections.frame[a] * n_classes + det_class[a]
     det, label = next(
-        pairs_in_groups(det_group, labels.frame[b] * n_classes + labels.class_index[b])
+        pairs_in_groups(det_group, labels.frame[b] * n_classes + label_class[b])
     )
     found, truth = det_box[a[det]], labels.box[b[label]]
     size, true_size = found[:, 2:] - found[:, :2], truth[:, 2:] - truth[:, :2]

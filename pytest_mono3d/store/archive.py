@@ -1,26 +1,34 @@
-"""The versioned .npz container of match tables and baselines: arrays and a JSON header, no pickle."""
+"""The versioned .npz container of match tables and baselines: a JSON header, and no pickle."""
 
+import io
+import os
+import struct
+import weakref
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 
-from ..boxes import Array
-from ..config.settings import Evaluation
-from ..core.table import CaseInfo
+from ..data.boxes import Array
+from ..data.part import Part
 from ..errors import InputError
-from ..wording import printable
+from ..wording import printable, type_problem
+from .packing import read_from, unpacked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-#: An array's length, and its rows in one piece or several.
-Pieces = tuple[int, Iterable[Array]]
+_DAMAGE = (
+    OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error,
+    struct.error, msgspec.DecodeError,
+)  # fmt: skip
+#: A zip member's own header, as far as the lengths of its name and extra field.
+_LOCAL_HEADER = struct.Struct("<26xHH")
 
 
 class NewerFormatError(InputError):
@@ -32,75 +40,80 @@ class _Version(msgspec.Struct):
 
 
 class Header(_Version):
+    """Settings are plain values here, so that the header of any release can be read."""
+
     kind: str
-    settings: Evaluation
-    cases: list[CaseInfo]
+    settings: dict[str, Any]
     findings: dict[str, int]
-    #: Every array's name, so that a damaged directory cannot hide one.
-    arrays: list[str]
+    parts: int = 0
     #: For a baseline: the config that it was recorded from, relative to pytest's rootdir.
     source: str = ""
 
 
-def write_archive(
-    file: IO[bytes], header: Header, arrays: Iterable[Pieces], compress: bool = False
-) -> None:
-    """`arrays` come in the order of `header.arrays`. Equal content gives equal bytes."""
-    text = np.frombuffer(msgspec.json.encode(header), np.uint8)
-    named = zip(["header", *header.arrays], chain([whole(text)], arrays), strict=True)
+def write_archive(file: IO[bytes], header: Header, parts: Iterable[Sequence[Any]]) -> None:
+    """`parts` are packed. Equal content gives equal bytes."""
+    members = chain([("header", [msgspec.json.encode(header)])], ((f"part{i}", p) for i, p in enumerate(parts)))
     with zipfile.ZipFile(file, "w") as archive:
-        for name, (rows, pieces) in named:
-            entry = zipfile.ZipInfo(f"{name}.npy")
-            entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-            with archive.open(entry, "w", force_zip64=True) as member:
-                for index, piece in enumerate(map(np.ascontiguousarray, pieces)):
-                    if not index:
-                        layout = np.lib.format.header_data_from_array_1_0(piece)
-                        layout["shape"] = (rows, *piece.shape[1:])
-                        np.lib.format.write_array_header_1_0(member, layout)
-                    member.write(piece.reshape(-1).view(np.uint8).data)
-
-
-def whole(array: Array) -> Pieces:
-    return len(array), [array]
+        for name, buffers in members:
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                layout = {"descr": "|u1", "fortran_order": False, "shape": (sum(map(len, buffers)),)}
+                np.lib.format.write_array_header_1_0(member, layout)
+                member.writelines(buffers)
 
 
 class Archive:
-    """An open file. Each read is checked against the zip's checksum."""
+    """An open file. It stays open, so that replacing the file cannot mix two tables."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._damage_named():
-            self._zip = zipfile.ZipFile(path)
-            text = self.read("header").tobytes()
-            version = msgspec.json.decode(text, type=_Version).format_version
+        with self.damage_named():
+            self._file = open(path, "rb")  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            self._zip = zipfile.ZipFile(self._file)
+            self.header_text = self.read("header").tobytes()
+            version = msgspec.json.decode(self.header_text, type=_Version).format_version
             if version > FORMAT_VERSION:
-                raise NewerFormatError(
-                    f"{printable(path)}: format version {version} is newer than this release reads "
-                    f"({FORMAT_VERSION}); upgrade pytest-mono3d"
-                )
-            self.header = msgspec.json.decode(text, type=Header)
-            for name in self.header.arrays:
-                self._zip.getinfo(f"{name}.npy")
+                raise self.too_new(f"format version {version} is newer than this release reads ({FORMAT_VERSION})")
+            self.header = msgspec.json.decode(self.header_text, type=Header)
 
     def read(self, name: str) -> Array:
-        with self._damage_named(), self._zip.open(f"{name}.npy") as member:
-            data = member.read()  # To the end, or the checksum would go unchecked.
-            member.seek(0)
-            np.lib.format.read_magic(member)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-            return np.frombuffer(data, dtype, offset=member.tell()).reshape(shape)
+        """A whole member, checked against the zip's checksum."""
+        with self.damage_named():
+            array: Array = np.lib.format.read_array(io.BytesIO(self._zip.read(f"{name}.npy")))
+            return array
+
+    def part(self, index: int) -> Part:
+        with self.damage_named():
+            member = self._zip.getinfo(f"part{index}.npy")
+            with self._zip.open(member) as opened:
+                np.lib.format.read_magic(opened)
+                np.lib.format.read_array_header_1_0(opened)
+                start = member.header_offset + _LOCAL_HEADER.size + opened.tell()
+            lengths = os.pread(self._file.fileno(), _LOCAL_HEADER.size, member.header_offset)
+            start += sum(_LOCAL_HEADER.unpack(lengths))
+        return unpacked(lambda at, size: read_from(self._file.fileno(), start + at, size), self.damaged)
+
+    def converted(self, values: object, kind: Any) -> Any:
+        """A whole file with a setting or a value that is unknown here is from a later release."""
+        try:
+            return msgspec.convert(values, kind, str_keys=True)
+        except msgspec.ValidationError as error:
+            problem = ": ".join(filter(None, reversed(type_problem(error))))
+            raise self.too_new(f"it was written by a newer release ({problem})") from error
+
+    def too_new(self, reason: str) -> NewerFormatError:
+        return NewerFormatError(printable(f"{self.path}: {reason}; upgrade pytest-mono3d"))
+
+    def damaged(self, error: Exception) -> InputError:
+        return InputError(
+            f"{printable(self.path)}: damaged, or not written by pytest-mono3d "
+            f"({printable(error):.100}). Restore it (a Git LFS pointer needs `git lfs pull`), "
+            "or write it again"
+        )
 
     @contextmanager
-    def _damage_named(self) -> Iterator[None]:
+    def damage_named(self) -> Iterator[None]:
         try:
             yield
-        except (
-            OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error,
-            msgspec.DecodeError,
-        ) as error:  # fmt: skip
-            raise InputError(
-                f"{printable(self.path)}: damaged, or not written by pytest-mono3d "
-                f"({printable(error):.100}). Restore it (a Git LFS pointer needs `git lfs pull`), "
-                "or write it again"
-            ) from error
+        except _DAMAGE as error:
+            raise self.damaged(error) from error

@@ -1,72 +1,23 @@
-"""`detailed_3d_matches.json`: its entries, and such files as match tables.
-
-The old scripts wrote the keys up to `distance`. The rest are ours.
-"""
+"""`detailed_3d_matches.json` files as match tables, which hold only the samples."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 import numpy as np
 
-from ..boxes import FACES, Array
-from ..config.settings import ClassSettings, Evaluation, Metrics3DSettings
-from ..core.case import spread
-from ..core.geometry import heading_error
-from ..core.table import CaseInfo, MatchTable, joined
+from ..config.settings import ClassSettings, Metrics3DSettings, Settings
+from ..data.boxes import BOX3D_NAMES, FACES, Array
+from ..data.entries import Entry
+from ..data.geometry import heading_error
+from ..data.part import CaseInfo, Part
+from ..data.table import ERROR_COLUMNS, MatchTable
 from ..errors import InputError
-from .files import fault_in
-from .json_objects import broken_json
+from ..readers.files import fault_in
+from ..readers.json_objects import broken_json
 
 DETAILED_FILE = "detailed_3d_matches.json"
-
-# Bounded, so that no sum or square of them overflows.
-Number = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
-Point = tuple[Number, Number, Number]
-Box = tuple[Number, Number, Number, Number]
-
-
-class Errors(msgspec.Struct, gc=False):
-    lateral: Number
-    longitudinal: Number
-    heading: Number
-    heading_relaxed: Number | None = None
-    longitudinal_relative: Number | None = None
-    vertical: Number | None = None
-    length: Number | None = None
-    height: Number | None = None
-    width: Number | None = None
-
-
-class Distance(msgspec.Struct, gc=False):
-    longitudinal: Number
-    lateral: Number
-
-
-class Entry(msgspec.Struct, gc=False):
-    """One sample. Image boxes are in ROI pixels; sizes are l, h, w."""
-
-    gt_id: str | int
-    errors: Errors
-    distance: Distance
-    gt_bbox: Box | None = None
-    gt_center_3d: Point | None = None
-    det_bbox: Box | None = None
-    det_center_3d: Point | None = None
-    iou: Number | None = None
-    confidence: float | None = None
-    gt_box_center_3d: Point | None = None
-    gt_size: Point | None = None
-    det_size: Point | None = None
-    gt_yaw: Number | None = None
-    det_yaw: Number | None = None
-    face: str | None = None
-    face_fallback: bool | None = None
-    was_clipped: bool | None = None
-    roi_bounds: Box | None = None
-
 
 #: A sample's frame, class, gt_id, and its number among equal ids.
 _Key = tuple[str, str, str, int]
@@ -78,7 +29,7 @@ def read_detailed(paths: Sequence[Path], ranges: Metrics3DSettings) -> list[Matc
     """A table for each file. Each has a row for every label that any of the files matched."""
     files = [_cases_in(path) for path in paths]
     classes: dict[str, int] = {}
-    parts: list[list[tuple[CaseInfo, dict[str, Array]]]] = [[] for _ in paths]
+    parts: list[list[Part]] = [[] for _ in paths]
     written_by_us: dict[bool, Path] = {}
     for name in sorted(set().union(*files)):
         sides = {
@@ -96,11 +47,8 @@ def read_detailed(paths: Sequence[Path], ranges: Metrics3DSettings) -> list[Matc
         )
     names = tuple(classes) or ("vehicle",)
     stated = ClassSettings(classes_3d=tuple(range(len(names))), class_names=names)
-    settings = Evaluation(classes=stated, metrics_3d=ranges)
-    return [
-        joined(settings, [MatchTable(settings, [info], columns) for info, columns in side])
-        for side in parts
-    ]
+    settings = Settings(classes=stated, metrics_3d=ranges)
+    return [MatchTable(settings, side) for side in parts]
 
 
 def _cases_in(path: Path) -> dict[str, msgspec.Raw]:
@@ -140,26 +88,26 @@ def _case_rows(
     own: dict[_Key, tuple[int, Entry]],
     sides: list[dict[_Key, tuple[int, Entry]]],
     classes: dict[str, int],
-) -> tuple[CaseInfo, dict[str, Array]]:
+) -> Part:
     frames = {frame: index for index, frame in enumerate(dict.fromkeys(key[0] for key in keys))}
     labels = [(sides[0].get(key) or sides[-1][key])[1] for key in keys]
-    sample = np.array([key in own for key in keys], bool)
+    rows = np.flatnonzero([key in own for key in keys]).astype(np.int32)
     listed = [own[key] for key in keys if key in own]
     entries = [entry for _, entry in listed]
     columns: dict[str, Array] = {
-        "frame": np.array([frames[key[0]] for key in keys], np.int32),
-        "class_index": np.array([classes.setdefault(k[1], len(classes)) for k in keys], np.int16),
-        "gt_id": np.array([key[2] for key in keys], str),
-        "kept": np.ones(len(keys), bool),
-        "sample": sample,
-        "position": spread(np.array([position for position, _ in listed], int), sample, len(keys)),
+        "labels.frame": np.array([frames[key[0]] for key in keys], np.int32),
+        "labels.class_index": np.array([classes.setdefault(k[1], len(classes)) for k in keys], np.int16),
+        "labels.gt_id": np.array([key[2] for key in keys], str),
+        "labels.kept": np.ones(len(keys), bool),
+        "samples.label": rows,
+        "samples.position": np.array([position for position, _ in listed], int),
         **_label_columns(labels),
-        **{name: spread(c, sample, len(keys)) for name, c in _model_columns(entries).items()},
+        **{f"samples.{name}": column for name, column in _model_columns(entries).items()},
     }
     bounds = entries[0].roi_bounds if entries else None
     joined_frames = "/".join(frame.replace("/", "\\") for frame in frames)
-    info = CaseInfo(name, "", len(frames), joined_frames, bounds, {}, {"objects": len(keys)})
-    return info, {f"objects.{name}": column for name, column in columns.items()}
+    sizes = {"frames": len(frames), "labels": len(keys), "labels3d": len(keys), "samples": len(rows)}
+    return Part([CaseInfo(name, "", joined_frames, bounds, {"labels": len(keys)}, sizes)], columns)
 
 
 def _numbers(entries: list[Entry], key: str, width: int = 0) -> Array:
@@ -172,14 +120,18 @@ def _numbers(entries: list[Entry], key: str, width: int = 0) -> Array:
 
 def _label_columns(labels: list[Entry]) -> dict[str, Array]:
     origin = np.nan_to_num(_numbers(labels, "roi_bounds", 4))[:, [0, 1, 0, 1]]
-    height = _numbers(labels, "gt_box_center_3d", 3)[:, 1]
+    box3d = [
+        np.array([entry.distance.lateral for entry in labels], np.float64),
+        _numbers(labels, "gt_box_center_3d", 3)[:, 1],
+        np.array([entry.distance.longitudinal for entry in labels], np.float64),
+        *_numbers(labels, "gt_size", 3).T,
+        _numbers(labels, "gt_yaw"),
+    ]
     return {
-        "x": np.array([entry.distance.lateral for entry in labels], np.float64),
-        "z": np.array([entry.distance.longitudinal for entry in labels], np.float64),
-        "box": _numbers(labels, "gt_bbox", 4) + origin,
-        "shape": np.column_stack(
-            [height, _numbers(labels, "gt_size", 3), _numbers(labels, "gt_yaw")]
-        ),
+        "labels.box": _numbers(labels, "gt_bbox", 4) + origin,
+        "labels.clipped": np.array([bool(entry.was_clipped) for entry in labels], bool),
+        "labels3d.label": np.arange(len(labels), dtype=np.int32),
+        **{f"labels3d.{name}": values for name, values in zip(BOX3D_NAMES, box3d, strict=True)},
     }
 
 
@@ -192,11 +144,10 @@ def _model_columns(entries: list[Entry]) -> dict[str, Array]:
     moved = _numbers(entries, "det_center_3d", 3) - reference
     resized = _numbers(entries, "det_size", 3) - _numbers(entries, "gt_size", 3)
     signed = np.copysign(errors[:, :6], np.nan_to_num(np.hstack([moved, resized])))
-    return dict(zip(("dx", "dy", "dz", "dl", "dh", "dw"), signed.T, strict=True)) | {
-        "heading": heading_error(errors[:, 6], np.zeros(1)),
+    return dict(zip(ERROR_COLUMNS[:6], signed.T, strict=True)) | {
+        "heading_rad": heading_error(errors[:, 6], np.zeros(1)),
         "reference": reference,
         "fallback": np.array([bool(entry.face_fallback) for entry in entries], bool),
-        "clipped": np.array([bool(entry.was_clipped) for entry in entries], bool),
         "face": np.array(
             [FACES.index(e.face) if e.face in FACES else -1 for e in entries], np.int8
         ),

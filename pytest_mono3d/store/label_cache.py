@@ -1,70 +1,54 @@
-"""Parsed labels, kept between runs in one slot per case.
+"""Parsed labels, kept between runs in one slot for each batch of cases.
 
-A slot begins with a hash of its own content, the label files' names and content, the parser's
-settings and our version. So a stale slot and a damaged one are the same thing: a miss.
+A slot begins with a hash of the label files' content, the settings and this package's own source,
+and each array has a checksum. So a stale slot and a damaged one are the same thing: a miss.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
+from functools import cache
+from pathlib import Path
 
 import msgspec
-import numpy as np
 import xxhash
 
-from .. import __version__
-from ..boxes import Labels
-from ..core.identity import Identity
-from .packing import packed, unpacked
+from ..data.part import Part
+from .packing import Damaged, packed, read_from, unpacked
 
 CACHE_FOLDER = ".mono3d_cache"
 
-_SEAL_BYTES = 16
+_PACKAGE = Path(__file__).parents[1]
+_DECIDING_CODE = ("config", "data", "engine", "matching", "readers", "store")
 
 
-def cached_labels(
-    folder: str,
-    slot: str,
-    inputs: object,
-    files: Sequence[bytes],
-    parse: Callable[[], tuple[Labels, Identity]],
-) -> tuple[Labels, Identity]:
-    """`parse()`, or its earlier result for the same `inputs` and `files`."""
+def cached_labels(folder: str, slot: str, inputs: object, parse: Callable[[], Part]) -> Part:
+    """`parse()`, or its earlier result for the same `inputs`."""
     path = os.path.join(folder, "labels", xxhash.xxh3_128_hexdigest(os.fsencode(slot)))
-    key = xxhash.xxh3_128(msgspec.msgpack.encode((__version__, inputs, list(map(len, files)))))
-    for data in files:
-        key.update(data)
-    with suppress(OSError), open(path, "rb") as file:
-        seal, body = file.read(_SEAL_BYTES), np.fromfile(file, np.uint8).data
-        if seal == _seal(key, body):
-            return _restored(body)
+    key = xxhash.xxh3_128_digest(msgspec.msgpack.encode((_source_digest(), inputs)))
+    with suppress(OSError, Damaged), open(path, "rb", buffering=0) as file:
+        if file.read(len(key)) == key:
+            return unpacked(lambda at, size: read_from(file.fileno(), len(key) + at, size)).loaded()
 
-    labels, identity = parse()
-    arrays = vars(labels) | {"objects": identity.objects, "keys": identity.keys}
-    content = b"".join(packed(identity.digest, arrays))
+    part = parse()
     with suppress(OSError):
         _prepare(folder)
-        # Written in place: runs side by side can only spoil the seal, and a kill leaves no litter.
-        with open(path, "wb") as slot_file:
-            slot_file.writelines([_seal(key, content), content])
-    return labels, identity
+        # A new file, never an old one written over: runs side by side cannot mix their content.
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        with open(path, "xb") as slot_file:
+            slot_file.writelines([key, *packed(part)])
+    return part
 
 
-def _seal(key: xxhash.xxh3_128, body: bytes | memoryview) -> bytes:
-    seal = key.copy()
-    seal.update(body)
-    return seal.digest()
-
-
-def _restored(body: memoryview) -> tuple[Labels, Identity]:
-    digest, arrays = unpacked(body)
-    labels = Labels(*(arrays[field.name] for field in fields(Labels)))
-    return labels, Identity(arrays["objects"], arrays["keys"], msgspec.msgpack.decode(digest))
+@cache
+def _source_digest() -> bytes:
+    """The version number would not do: it stays the same between installs from git."""
+    paths = sorted(path for name in _DECIDING_CODE for path in (_PACKAGE / name).glob("*.py"))
+    return xxhash.xxh3_128_digest(b"".join(path.read_bytes() for path in paths))
 
 
 def _prepare(folder: str) -> None:
     if not os.path.isdir(slots := os.path.join(folder, "labels")):
         os.makedirs(slots, exist_ok=True)
-        with open(os.path.join(slots, ".gitignore"), "w", encoding="ascii") as file:
-            file.write("*\n")
+        Path(slots, ".gitignore").write_text("*\n", encoding="ascii")

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..config.settings import Metrics3DSettings, Range
-from .files import fault_in, read_text
+from ..readers.files import fault_in, read_text
 
-_SECTIONS = {"2d_evaluation", "3d_evaluation", "3d_comparison", "evaluation_config"}
+_SECTIONS = {"2d_evaluation", "3d_evaluation", "3d_comparison", "evaluation_config", "basis"}
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"({_NUMBER}) *(?:-|\.\.|~|_|,) *({_NUMBER})")
 

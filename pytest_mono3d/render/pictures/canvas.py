@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from ...boxes import Array
+from ...data.boxes import Array
 from ...wording import printable
 
 LABEL, DETECTION, BASELINE = "#00b050", "#2b8cff", "#9aa0a6"

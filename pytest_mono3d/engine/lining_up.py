@@ -1,0 +1,119 @@
+"""Put a baseline beside a model, label by label."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from msgspec.structs import replace
+
+from ..analysis.coverage import Coverage
+from ..analysis.pairing import Pairing
+from ..config.settings import Settings
+from ..data.part import Part
+from ..data.sides import label_side
+from ..data.table import MatchTable
+from ..errors import InputError
+from ..store.format1 import Format1Table
+from ..wording import listing
+from .comparability import has_todays_rules, require_same_rules, setting_notes
+from .rematch import COVERED, Rematcher
+
+#: Gives the rematched parts, for a caller that has workers of its own.
+Rematching = Callable[[Rematcher], Sequence[Part]]
+
+
+def can_be_rematched(table: MatchTable) -> bool:
+    return "detections.box" in table
+
+
+def pair_tables(
+    old: MatchTable, new: MatchTable, max_uncovered: float, rematching: Rematching | None = None
+) -> Pairing:
+    """`old` is the baseline. Where its labels or rules are not those of `new`, it is matched again."""
+    if "labels.frame" not in new:
+        raise InputError("a stored baseline holds no labels, so it can only be model 1")
+    notes, own_settings = [], old.settings
+    if not (can_be_rematched(old) and can_be_rematched(new)):
+        old, new, coverage = _case_by_case(old, new)
+        if "labels.found" not in new:
+            notes.append(
+                "made from detailed-match files alone: labels were not checked, nor were settings, "
+                "and only 3D errors are known"
+            )
+    elif [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases] and (
+        has_todays_rules(old.settings, new.settings)
+    ):
+        coverage = Coverage([case.name for case in new.cases], *[_kept(new)] * 2)
+    else:
+        old, new, coverage = _rematched(old, new, rematching)
+        own_settings = old.settings
+    coverage.require(max_uncovered)
+    old = old.on_frames(old.shared_frames, _with_ranges(old.settings, new.settings))
+    return Pairing(old, new, coverage, setting_notes(own_settings, new.settings) + notes)
+
+
+def _rematched(
+    stored: MatchTable, new: MatchTable, rematching: Rematching | None
+) -> tuple[MatchTable, MatchTable, Coverage]:
+    rematcher = Rematcher(stored, new.settings)
+    if rematching:
+        own = rematching(rematcher)
+    else:
+        with ThreadPoolExecutor(2) as threads:
+            own = list(threads.map(rematcher.part, new.parts))
+    parts = [part.over(label_side(today)) for part, today in zip(own, new.parts, strict=True)]
+    old = MatchTable(rematcher.settings, parts, stored.findings)
+    shared = None if old[COVERED].all() else old[COVERED]
+    old, view = old.on_frames(shared, old.settings), new.on_frames(shared, new.settings)
+    counts = list(zip(new.cases, view.frames_by_case().tolist(), strict=True))
+    labels = _kept(new)
+    coverage = Coverage(
+        covered=[case.name for case, n in counts if n or not case.n_frames],
+        labels=labels,
+        labels_covered=labels if shared is None else int(shared[new["labels.frame"][new["labels.kept"]]].sum()),
+        only_in_model1=rematcher.cases_gone(new),
+        only_in_model2=[case.name for case, n in counts if case.n_frames and not n],
+        with_new_frames=[case.name for case, n in counts if 0 < n < case.n_frames],
+    )
+    return old, view, coverage
+
+
+def _case_by_case(old: MatchTable, new: MatchTable) -> tuple[MatchTable, MatchTable, Coverage]:
+    """For files that hold outcomes and no detections, which serve only for the very same labels."""
+    fallbacks = any("face_fallbacks" in case.findings for case in old.cases)
+    require_same_rules(old.settings, new.settings, fallbacks)
+    only_old = [case.name for case in old.cases if case.name not in new.case_index]
+    only_new = [case.name for case in new.cases if case.name not in old.case_index]
+    labels, changed = _kept(new), list[str]()
+    if isinstance(old, Format1Table):
+        new = new.with_room_for(old) if isinstance(new, Format1Table) else new
+        old, changed = old.placed(new)
+    elif isinstance(new, Format1Table):
+        if "labels.frame" not in old:
+            raise InputError("model 2 was evaluated by an earlier release; evaluate it again")
+        new, changed = new.placed(old)
+    if changed:
+        raise InputError(
+            f"the labels or frames of {listing(changed, 20)} have changed since a format 1 file was "
+            "written, and it cannot be matched again. Evaluate that model on today's labels; for a "
+            "baseline, run `pytest --mono3d-update-baseline` on the released model's results"
+        )
+    covered = [case.name for case in new.cases if case.name in old.case_index]
+    if covered:
+        old, new = (_on_cases(table, covered) for table in (old, new))
+    return old, new, Coverage(covered, labels, _kept(new) if covered else 0, only_old, only_new)
+
+
+def _on_cases(table: MatchTable, names: list[str]) -> MatchTable:
+    taken = table.take_cases(np.array([table.case_index[name] for name in names]))
+    return MatchTable(table.settings, taken.parts, table.findings)
+
+
+def _kept(table: MatchTable) -> int:
+    return sum(case.findings.get("labels", 0) for case in table.cases)
+
+
+def _with_ranges(own: Settings, today: Settings) -> Settings:
+    """Slices, and so `outside`, are the new model's."""
+    ranges = {key: getattr(today.metrics_3d, key) for key in ("distance_ranges", "lateral_distance_ranges")}
+    return replace(own, metrics_3d=replace(own.metrics_3d, **ranges))

@@ -1,0 +1,102 @@
+"""How steady a model is along the labels' tracks. A step is one track in two successive frames."""
+
+from typing import Any
+
+import numpy as np
+
+from ..analysis.measure import BY_LABEL, Measure, Metric, View
+from ..analysis.slices import Slice
+from ..analysis.subjects import Subjects, Tally, true_rows
+from ..data.boxes import Array
+from ..data.indexing import place_in_run, run_starts, stable_order
+from ..data.table import MatchTable
+from ..matching.outcomes import Matched
+from .errors_3d import is_flipped
+
+_JITTER = {"longitudinal": ("z_m", "depth jitter"), "lateral": ("x_m", "lateral jitter")}
+
+
+class Stability(Measure):
+    name = "stability"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+        def declare(name: str, listing: str, *fields: Any, **more: Any) -> Metric:
+            metric = self.declare(name, *fields, axes=BY_LABEL, listing=listing, **more)
+            self.listings.setdefault(listing, metric)
+            return metric
+
+        self.flicker = declare(
+            "flicker_rate", "flicker", "flicker", "rate", "lower", noun="step", is_share=True, cause="flicker", culprits="steps that flicker"
+        )
+        in_3d: dict[str, Any] = {"noun": "step", "is_3d": True, "paired": True}
+        for axis, (_, title) in _JITTER.items():
+            for statistic, words in (("mean", title), ("p99", f"99th percentile of {title}")):
+                name = f"{axis}_jitter"
+                declare(f"{name}_{statistic}", name, words, statistic, "lower", "m", axis, cause="jitter", **in_3d)
+        switches: dict[str, Any] = {"is_share": True, "cause": "heading", **in_3d}
+        self.switches = declare(
+            "heading_switch_rate", "heading_switch", "heading switches", "rate", "lower", **switches
+        )
+        delay: dict[str, Any] = {"noun": "track", "cause": "late detection"}
+        self.delay = declare(
+            "first_found_delay_mean", "delay", "delay until first found", "mean", "lower", "frames", **delay
+        )
+        self.headlines = [self.flicker, self.metrics["longitudinal_jitter_mean"], self.delay]
+
+    def columns(self, batch: Matched) -> dict[str, Array]:
+        """`tracks` has each track's first kept label, and its kept labels before the first found."""
+        column = batch.label_side.column
+        rows = np.flatnonzero(batch.kept & column("labels.tracked"))
+        track = column("labels.track")[rows]
+        order = stable_order(column("frames.position")[batch.labels.frame[rows]])
+        order = order[stable_order(track[order])]
+        rows, is_first = rows[order], run_starts(track[order])
+        starts = np.flatnonzero(is_first)
+        lengths = np.diff(starts, append=len(rows))
+        ages = np.where(batch.found[rows], place_in_run(is_first), len(rows))
+        delays = np.minimum(np.minimum.reduceat(ages, starts), lengths)
+        by_label = np.argsort(rows[starts])
+        return {"tracks.label": rows[starts][by_label], "tracks.delay": delays[by_label].astype(np.int32)}
+
+    def tally(self, view: View, metric: Metric) -> Tally:
+        table = view.table
+        if metric is self.delay:
+            return Tally(Subjects(table, "labels", table["tracks.label"]), table["tracks.delay"])
+        if metric is self.flicker:
+            return table.derived("flicker", lambda: _flicker(table))
+        steps, now, before = table.derived("steps in 3D", lambda: _steps_3d(table))
+        if metric is self.switches:
+            flipped = is_flipped(table["samples.heading_rad"])
+            return Tally(steps, flipped.take(now) != flipped.take(before))
+        errors_m = table[f"samples.{_JITTER[metric.quantity][0]}"]
+        return Tally(steps, np.abs(errors_m.take(now) - errors_m.take(before)))
+
+    def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
+        if view.value(metric, where) is not None:
+            return None
+        if (view.table["labels.previous"] >= 0).any():
+            return f"it is undefined, as the slice has no {metric.noun} to take it on"
+        return "it is undefined, as the frames are no sequence (dataset.clips gives their order)"
+
+
+def _flicker(table: MatchTable) -> Tally:
+    previous, kept, found = table["labels.previous"], table["labels.kept"], table["labels.found"]
+    rows = true_rows(kept & (previous >= 0) & kept.take(previous))
+    return Tally(Subjects(table, "labels", rows), (found != found.take(previous)).take(rows))
+
+
+def _steps_3d(table: MatchTable) -> tuple[Subjects, Array, Array]:
+    """The steps with a found sample at both ends, and those ends' rows of `samples`."""
+    label = table["samples.label"]
+    found = true_rows(table["labels.found"].take(label))
+    # One longer, so that -1, which stands for no label before, finds no sample.
+    sample_of = np.full(table.length("labels") + 1, -1, np.int32)
+    sample_of[label[found]] = found
+    before = sample_of.take(table["labels.previous"].take(label[found]))
+    now = found[before >= 0]
+    return Subjects(table, "labels", label[now]), now, before[before >= 0]
+
+
+MEASURE = Stability()

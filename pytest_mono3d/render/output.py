@@ -1,0 +1,104 @@
+"""Which files an evaluation or a comparison leaves, and under which names."""
+
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ..analysis.figures import Figures
+from ..analysis.measure import Report
+from ..analysis.pairing import Pairing
+from ..config.settings import OutputSettings
+from ..document import Document, as_markdown, as_text
+from ..gates.verdict import Verdict
+from ..store.atomic import Staging
+from ..store.detailed import DETAILED_FILE
+from ..store.table_files import MATCHES_FILE, write_table
+from ..views.evaluation_report import case_report
+from ..wording import file_name
+from .comparison_text import comparison_document
+from .evaluation_text import evaluation_document
+from .listings import as_json, write_detailed_matches
+
+EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
+PER_CASE_FOLDER = "per_case_reports"
+COMMON_FILE = "common_matches.json"
+
+
+def report_name(kind: str, ending: str) -> str:
+    return f"{kind.upper() if ending == 'md' else kind}.{ending}"
+
+
+def write_evaluation(
+    staging: Staging,
+    folder: Path,
+    figures: Figures,
+    make_report: Callable[[], Report],
+    output: OutputSettings,
+    detailed_matches: bool,
+    name: str | None = None,
+) -> None:
+    table = figures.table
+    # Copying the table is all system calls and checksums, so it overlaps with the reduction.
+    with staging.open(folder / MATCHES_FILE) as file, ThreadPoolExecutor(1) as thread:
+        copying = thread.submit(write_table, table, file)
+        report = make_report()
+        copying.result()
+    document = evaluation_document(report, name)
+    _write_formats(staging, folder, EVALUATION, output.formats, report, document)
+    if "html" in output.formats:
+        write_page(staging, folder / report_name(EVALUATION, "html"), [document], figures)
+    if output.per_case_reports:
+        for case in map(case_report, table.by_case()):
+            staging.write(folder / PER_CASE_FOLDER / f"{file_name(case['case'])}.json", as_json(case))
+    if detailed_matches:
+        with staging.open(folder / DETAILED_FILE) as file:
+            write_detailed_matches(table, file)
+
+
+def write_comparison(
+    staging: Staging, folder: Path, report: Report, pairing: Pairing | None, formats: Collection[str]
+) -> None:
+    document = comparison_document(report)
+    _write_formats(staging, folder, COMPARISON, formats, report, document)
+    if "html" in formats:
+        write_page(staging, folder / report_name(COMPARISON, "html"), [document], None, pairing)
+
+
+def write_page(
+    staging: Staging,
+    path: Path,
+    documents: Sequence[Document],
+    figures: Figures | None,
+    pairing: Pairing | None = None,
+    verdicts: Sequence[Verdict] = (),
+    title: str = "",
+) -> None:
+    from ..views.overview import overview
+    from .page import page
+
+    views = overview(figures, pairing) if figures or pairing else None
+    staging.write(path, page(title or documents[0].title, verdicts, views, documents))
+
+
+def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:
+    """Our files in `folder` that this run did not replace, and that may be another model's."""
+    names = [report_name(EVALUATION, ending) for ending in ("json", "txt", "md", "html")]
+    ours = [folder / name for name in (*names, DETAILED_FILE)]
+    ours += sorted((folder / PER_CASE_FOLDER).glob("*.json"))
+    fresh = set(written)
+    return [str(p.relative_to(folder)) for p in ours if p not in fresh and p.exists()]
+
+
+def _write_formats(
+    staging: Staging,
+    folder: Path,
+    kind: str,
+    formats: Collection[str],
+    report: Report,
+    document: Document,
+) -> None:
+    if "json" in formats:
+        staging.write(folder / report_name(kind, "json"), as_json(report))
+    for ending, render in (("txt", as_text), ("md", as_markdown)):
+        if ending in formats:
+            staging.write(folder / report_name(kind, ending), render(document))

@@ -1,0 +1,71 @@
+"""`matches.npz`, which is a whole match table, and a baseline, which is its detections alone."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from ..config.settings import Settings, as_builtins
+from ..data.part import Part
+from ..data.sides import detection_side
+from ..data.table import MatchTable
+from .archive import FORMAT_VERSION, Archive, Header, write_archive
+from .format1 import format1_table
+from .packing import packed
+
+MATCHES_FILE = "matches.npz"
+
+#: Those that come from the files, and that matching again could not find.
+_FILE_FINDINGS = ("missing_frames", "unlabelled_frames")
+_DETECTION_GROUPS = ("frames", "detections", "detections3d")
+
+
+def baseline_path(baselines: Path, name: str, config_stem: str) -> Path:
+    return baselines / "models" / name / f"{config_stem}.npz"
+
+
+def write_table(table: MatchTable, file: IO[bytes]) -> None:
+    write_archive(file, _header(table, "matches"), map(packed, table.parts))
+
+
+def baseline_bytes(table: MatchTable, source: str) -> bytes:
+    """The model's detections and settings. Nothing in it depends on the labels' values."""
+    file = io.BytesIO()
+    with ThreadPoolExecutor(2) as threads:
+        parts = threads.map(lambda part: packed(_without_labels(part), squeeze=True), table.parts)
+        write_archive(file, replace(_header(table, "baseline"), source=source), parts)
+    return file.getvalue()
+
+
+def read_table(path: Path) -> MatchTable:
+    """A match table or a stored baseline, of any format version."""
+    archive = Archive(path)
+    header = archive.header
+    if header.format_version == 1:
+        return format1_table(archive)
+    settings = archive.converted(header.settings, Settings)
+    return MatchTable(settings, list(map(archive.part, range(header.parts))), header.findings)
+
+
+def _header(table: MatchTable, kind: str) -> Header:
+    """Without this machine's paths."""
+    settings = table.settings
+    dataset = replace(settings.dataset, det_path=None, gt_path=None, split=None, clips=None)
+    portable = replace(settings, dataset=dataset, roi_gt=replace(settings.roi_gt, calib_root=None))
+    return Header(FORMAT_VERSION, kind, as_builtins(portable), table.findings, len(table.parts))
+
+
+def _without_labels(part: Part) -> Part:
+    cases = [
+        replace(
+            case,
+            digest="",
+            findings={name: case.findings[name] for name in _FILE_FINDINGS if name in case.findings},
+            rows={group: case.rows[group] for group in _DETECTION_GROUPS},
+        )
+        for case in part.cases
+    ]
+    own = detection_side(part)
+    return Part(cases, own.arrays, own.decimals, part.words)

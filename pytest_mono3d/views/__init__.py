@@ -1,0 +1,1 @@
+"""Reports, lists of objects and scenes: what a table shows, as plain values."""

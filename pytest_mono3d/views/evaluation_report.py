@@ -1,0 +1,63 @@
+"""An evaluation's report: every measure's figures on the configured slices, as plain JSON values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ..analysis.figures import Figures
+from ..analysis.measure import Block, Measure, Report
+from ..config.settings import as_builtins
+from ..data.table import MatchTable
+from ..errors import NotStoredError
+from ..measures import measures_on
+
+#: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
+REPORT_VERSION = 2
+
+
+def evaluation_report(figures: Figures) -> Report:
+    settings = figures.table.settings
+    report: Report = {"format_version": REPORT_VERSION, "evaluation_config": as_builtins(settings)}
+    for measure in measures_on(settings):
+        if (section := measure_section(figures, measure)) is not None:
+            report[measure.report_key] = section
+    return report
+
+
+def measure_section(figures: Figures, measure: Measure) -> Report | None:
+    """None for a measure that has no figures of one model, or that a stored table cannot answer."""
+    try:
+        own = measure.section(figures)
+    except NotStoredError:
+        return None
+    if own is not None:
+        return own
+    blocks = measure.layout(figures.table)
+    return laid_out(blocks, lambda b: figures.grid(b.metrics, [w for _, w in b.rows])) if blocks else None
+
+
+def case_report(table: MatchTable) -> Report:
+    """The report of a table of one case."""
+    (case,) = table.cases
+    bounds = list(case.roi_bounds) if case.roi_bounds else None
+    return {"case": case.name, "roi_bounds": bounds} | evaluation_report(Figures(table))
+
+
+def laid_out(blocks: Sequence[Block], rows_of: Callable[[Block], Sequence[Report]]) -> Report:
+    """Each block's rows, nested under their keys."""
+    section: Report = {}
+    for block in blocks:
+        for (keys, _), row in zip(block.rows, rows_of(block), strict=True):
+            inner = section
+            for key in keys:
+                inner = inner.setdefault(key, {})
+            inner |= row
+    return section
+
+
+def flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves of nested mappings and lists, under their keys joined by dots."""
+    if not isinstance(value, dict | list) or not value:
+        yield prefix, value
+        return
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from flattened(item, f"{prefix}.{key}" if prefix else str(key))
