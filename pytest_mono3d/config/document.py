@@ -10,23 +10,48 @@ from ..errors import ConfigError
 MAX_CONFIG_BYTES = 1 << 20
 
 _TAG = "tag:yaml.org,2002:"
-_NUMBERS = {
-    "int": r"[-+]?(0|[1-9][0-9_]*)$",
+_TYPED = {
+    "bool": r"(true|True|TRUE|false|False|FALSE)$",
+    "int": r"[-+]?(0|[1-9][0-9]*)$",
     "float": r"[-+]?([0-9]+\.[0-9]*([eE][-+]?[0-9]+)?|\.[0-9]+([eE][-+]?[0-9]+)?"
     r"|[0-9]+[eE][-+]?[0-9]+|\.(inf|Inf|INF|nan|NaN|NAN))$",
 }
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_GROUPED_DIGITS = re.compile(r"[-+]?[1-9][0-9]*(_[0-9]+)+")
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML as people read it: `1e-3` is a number, while `010`, `1:30` and dates stay text."""
+    """YAML as people read it: `1e-3` is a number; keys, `off`, `010`, `1_2` and dates stay text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        self.flatten_mapping(node)
+        node.value = [(_as_text(key), item) for key, item in node.value]
+        return super().construct_mapping(node, deep)
 
 
 _Loader.yaml_implicit_resolvers = {
-    first: [r for r in resolvers if r[0].removeprefix(_TAG) not in (*_NUMBERS, "timestamp")]
+    first: [r for r in resolvers if r[0].removeprefix(_TAG) not in (*_TYPED, "timestamp")]
     for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
 }
-for _kind, _pattern in _NUMBERS.items():
-    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(_pattern), list("-+.0123456789"))
+for _kind, _pattern in _TYPED.items():
+    _Loader.add_implicit_resolver(_TAG + _kind, re.compile(_pattern), list("-+.0123456789tTfF"))
+
+
+def _as_text(key: yaml.Node) -> yaml.Node:
+    if not isinstance(key, yaml.ScalarNode):
+        return key
+    return yaml.ScalarNode(f"{_TAG}str", key.value, key.start_mark, key.end_mark)
+
+
+def read_as_typed(value: object) -> object:
+    """For a setting that takes no text: `off` as a boolean, and `1_000` as a number."""
+    if isinstance(value, list):
+        return [read_as_typed(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return (
+        int(value) if _GROUPED_DIGITS.fullmatch(value) else _SWITCH_WORDS.get(value.lower(), value)
+    )
 
 
 class Dumper(yaml.SafeDumper):

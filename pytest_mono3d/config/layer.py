@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
@@ -11,6 +12,7 @@ import msgspec
 
 from ..errors import ConfigError
 from ..wording import printable, suggestion
+from .document import read_as_typed
 from .settings import ConfigFile, Gate, Section
 
 PATH_KEYS = (
@@ -79,6 +81,9 @@ class Layer:
         try:
             msgspec.convert(value, kind, str_keys=isinstance(value, dict))
         except msgspec.ValidationError as error:
+            with suppress(ValueError):
+                msgspec.convert(typed := read_as_typed(value), kind)
+                return typed
             raise self._error(key, _wrong_value(value, kind, words, error)) from error
         if key in PATH_KEYS and isinstance(value, str):
             return StatedPath(value, self.folder, f"{self._place(key)}: {key}")
