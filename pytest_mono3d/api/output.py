@@ -15,6 +15,7 @@ from ..reports.comparison import comparison_document
 from ..reports.document import Document, as_markdown, as_text
 from ..reports.evaluation import evaluation_document
 from ..reports.listings import as_json, write_detailed_matches
+from ..reports.run_outcome import RunOutcome
 from ..store.atomic import Staging
 from ..store.tables import MATCHES_FILE, write_table
 from ..wording import file_name
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
 COMMON_FILE = "common_matches.json"
+#: How the outputs begin whose names another program's files may have too.
+COMMON_START = rb'\{\s*"model1_name":[^\n]*\s*"model2_name":[^\n]*\s*"statistics":'
+MATCHES_START = rb"PK\x03\x04.{26}header\.npy"
 
 
 def report_name(kind: str, ending: str) -> str:
@@ -79,12 +83,13 @@ def write_page(
     pairing: Pairing | None = None,
     verdicts: Sequence[Verdict] = (),
     title: str = "",
+    outcome: RunOutcome | None = None,
 ) -> None:
     from ..figures.overview import overview
     from ..reports.page import page
 
     views = overview(figures, pairing) if figures or pairing else None
-    staging.write(path, page(title or documents[0].title, verdicts, views, documents))
+    staging.write(path, page(title or documents[0].title, verdicts, views, documents, outcome))
 
 
 def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:

@@ -42,6 +42,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _force(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--force", action="store_true", help="also replace a file that is not this kind of output"
+    )
+
+
 def _model_names(command: argparse.ArgumentParser) -> None:
     for model in ("model1", "model2"):
         command.add_argument(f"--{model}-name", metavar="NAME", help="its name in the output")
@@ -69,6 +75,7 @@ def _eval(command: argparse.ArgumentParser) -> None:
         help="a JSON file a case",
     )
     add("--save-detailed-matches", action="store_true", help="write detailed_3d_matches.json")
+    _force(command)
     config_flags(command)
     engine_flags(command)
 
@@ -100,6 +107,7 @@ def _compare(command: argparse.ArgumentParser) -> None:
     )
     add("--save-detailed-matches", action="store_true", help="for models given as configs")
     add("--html", action="store_true", help="also write the report page")
+    _force(command)
     _model_names(command)
 
 
@@ -110,6 +118,7 @@ def _common_matches(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--output", default="common_matches.json", metavar="FILE", help="default %(default)s"
     )
+    _force(command)
     _model_names(command)
 
 
@@ -154,6 +163,7 @@ def _worst(command: argparse.ArgumentParser) -> None:
             help="only this range, in metres",
         )
     add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
+    _force(command)
     add("--stats", action="store_true", help="print statistics, such as flips against other errors")
     config_flags(command)
     engine_flags(command)
@@ -165,12 +175,14 @@ def _plot(command: argparse.ArgumentParser) -> None:
     add("--output", default="plots", metavar="DIR", help="default %(default)s")
     add("--viz-types", nargs="+", choices=VIZ_TYPES, default=["combined"], help="default combined")
     add("--top-k", type=_positive, metavar="N", help="only the first N objects")
+    _force(command)
     image_flags(command)
 
 
 def _show(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--output", default="shown", metavar="DIR", help="default %(default)s")
+    _force(command)
     slice_flags(command)
     add("--frame", action="append", metavar="GLOB", help="only these frames; repeatable")
     add(

@@ -7,12 +7,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..api.comparison import compare, comparison_of
-from ..api.output import COMMON_FILE, write_comparison, write_evaluation
+from ..api.output import (
+    COMMON_FILE,
+    COMMON_START,
+    MATCHES_START,
+    write_comparison,
+    write_evaluation,
+)
 from ..api.sources import Listed, ModelSource, open_models
 from ..errors import ConfigError, InputError
 from ..figures.comparison_report import match_statistics
 from ..reports.listings import write_common_matches
 from ..store.atomic import staged
+from ..store.replacing import require_replaceable
+from ..store.tables import MATCHES_FILE
 from ..wording import printable
 from .engine import engine
 
@@ -35,6 +43,7 @@ def run_compare(arguments: Namespace) -> None:
             ("model1", "model2"), comparison.names, (old, new), strict=True
         ):
             if result := model.result:
+                require_replaceable(folder / side / MATCHES_FILE, MATCHES_START, arguments.force)
                 output = replace(
                     result.config.output, formats=(*result.config.output.formats, "json", "md")
                 )
@@ -42,12 +51,14 @@ def run_compare(arguments: Namespace) -> None:
                     staging, folder / side, result, output, arguments.save_detailed_matches, name
                 )
         if old.result and new.result:
+            require_replaceable(folder / COMMON_FILE, COMMON_START, arguments.force)
             with staging.open(folder / COMMON_FILE) as file:
                 write_common_matches(comparison.pairing, comparison.names, file)
     print(f"{comparison}\n\nWritten to {printable(folder)}")
 
 
 def run_common_matches(arguments: Namespace) -> None:
+    require_replaceable(Path(arguments.output), COMMON_START, arguments.force)
     with engine(arguments) as evaluate:
         comparison = compare(
             arguments.model1_matches,

@@ -4,8 +4,10 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from ..api.output import left_from_earlier, write_evaluation
+from ..api.output import MATCHES_START, left_from_earlier, write_evaluation
 from ..store.atomic import staged
+from ..store.replacing import require_replaceable
+from ..store.tables import MATCHES_FILE
 from ..wording import counted, listing, printable
 from .engine import engine
 from .overrides import config_of
@@ -14,6 +16,7 @@ from .overrides import config_of
 def run_eval(arguments: Namespace) -> None:
     config = config_of(arguments)
     folder = Path(config.output.save_path.replace("{timestamp}", time.strftime("%Y%m%d_%H%M%S")))
+    require_replaceable(folder / MATCHES_FILE, MATCHES_START, arguments.force)
     with engine(arguments) as evaluate:
         result = evaluate(config)
         with staged() as staging:

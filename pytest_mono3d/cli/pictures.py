@@ -15,6 +15,7 @@ from ..formats.files import fault_in
 from ..formats.images import ImageFinder, usual_image_root
 from ..formats.stored_reports import read_json
 from ..store.atomic import write_whole
+from ..store.replacing import require_replaceable
 from ..wording import counted, file_name, printable
 from .engine import progress
 from .overrides import config_of
@@ -25,6 +26,7 @@ with needs_extra("plot"):
     from ..reports.pictures.scenes import scene_picture
 
 _MISSING_NAMED = 10
+_PICTURE_START = rb"\x89PNG.*Software\x00Matplotlib"
 
 
 def run_plot(arguments: Namespace) -> None:
@@ -43,9 +45,8 @@ def run_plot(arguments: Namespace) -> None:
             for kind in kinds:
                 if kind != "image" or image is not None:
                     name = file_name(f"{rank:03d}_{item.case}_{item.frame}_{item.class_name}")
-                    write_whole(
-                        folder / f"{name}_{kind}.png", object_picture(kind, item, listing, image)
-                    )
+                    picture = object_picture(kind, item, listing, image)
+                    _write_picture(folder / f"{name}_{kind}.png", picture, arguments.force)
                     written += 1
             advance(1)
     _report(missing, images, written, folder)
@@ -72,9 +73,15 @@ def run_show(arguments: Namespace) -> None:
                     file=sys.stderr,
                 )
             picture = scene_picture(scene, image, size)
-            write_whole(folder / file_name(scene.case) / f"{file_name(scene.frame)}.png", picture)
+            target = folder / file_name(scene.case) / f"{file_name(scene.frame)}.png"
+            _write_picture(target, picture, arguments.force)
             advance(1)
     _report(missing, images, len(scenes), folder)
+
+
+def _write_picture(path: Path, picture: bytes, force: bool) -> None:
+    require_replaceable(path, _PICTURE_START, force)
+    write_whole(path, picture)
 
 
 def _read_listing(path: Path) -> WorstListing:

@@ -21,17 +21,21 @@ from ..reports.document import section_text
 from ..reports.listings import as_json
 from ..reports.worst import statistics_section, worst_section
 from ..store.atomic import write_whole
+from ..store.replacing import require_replaceable
 from ..store.tables import MATCHES_FILE
 from ..wording import counted, printable
 from .engine import engine
 from .overrides import config_of, overrides_of
 
 _PRINTED_WITH_OUTPUT = 20
+_LISTING_START = rb'\{\s*"error":.*"since_baseline":'
 
 
 def run_worst(arguments: Namespace) -> None:
     if arguments.input and arguments.config:
         raise ConfigError("give --input or --config, not both")
+    if arguments.output:
+        require_replaceable(Path(arguments.output), _LISTING_START, arguments.force)
     model: ModelSource = arguments.input or config_of(arguments)
     if arguments.input and arguments.input.lower().endswith((".yaml", ".yml")):
         model = load_config(arguments.input, overrides_of(arguments))

@@ -16,10 +16,15 @@ class Staging:
     def __init__(self, durable: bool) -> None:
         self._durable = durable
         self.pending: dict[Path, Path] = {}
+        self.folders_to_sync: set[Path] = set()
 
     @contextmanager
     def open(self, path: Path) -> Iterator[BinaryIO]:
         with writing(path):
+            if self._durable:
+                # A new name lasts only once its folder is synced, and so does a new folder's.
+                new_folders = [folder for folder in path.parents if not folder.exists()]
+                self.folders_to_sync |= {new.parent for new in (path, *new_folders)}
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 raise IsADirectoryError(0, "a folder has that name")
@@ -45,11 +50,23 @@ def staged(durable: bool = False) -> Iterator[Staging]:
         for hidden, path in staging.pending.items():
             with writing(path):
                 hidden.replace(path)
+        for folder in staging.folders_to_sync:
+            _sync_folder(folder)
     except BaseException:
         for hidden in staging.pending:
             with suppress(OSError):
                 hidden.unlink()
         raise
+
+
+def _sync_folder(folder: Path) -> None:
+    # Some network file systems cannot do this. The files are in place, so that is no failure.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def write_whole(path: Path, content: str | bytes, durable: bool = False) -> None:
