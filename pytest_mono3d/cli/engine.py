@@ -1,6 +1,7 @@
 """How commands run an evaluation: in this process, on a pool or on a cluster, with progress."""
 
 import gc
+import math
 import os
 import signal
 import sys
@@ -9,7 +10,8 @@ import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from ..api.evaluation import evaluate_dataset
 from ..api.loading import load_config
@@ -24,6 +26,9 @@ from .overrides import overrides_of
 # Below this, starting a pool takes longer than it saves.
 _FRAMES_WORTH_A_POOL = 2000
 _CONNECT_SECONDS = 10
+_CGROUP = Path("/sys/fs/cgroup")
+#: The files that hold a quota and its period, in versions 2 and 1 of cgroups.
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 
 @contextmanager
@@ -92,11 +97,19 @@ def _is_large(dataset: Dataset) -> bool:
 
 
 def _pool_size(config: Config, dataset: Dataset) -> int:
-    usable = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    wanted = config.performance.num_workers
+    usable, wanted = _usable_cpus(), config.performance.num_workers
     return min(usable, len(dataset), usable if wanted is None else wanted)
+
+
+def _usable_cpus() -> int:
+    """A container sees all of its host's CPUs, but may have a quota of only a few."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in _QUOTA_FILES:
+        with suppress(OSError):
+            quota, period = " ".join((_CGROUP / name).read_text() for name in names).split()
+            if quota.isdecimal():  # No quota is "max" or "-1".
+                return min(seen, math.ceil(int(quota) / int(period)))
+    return seen
 
 
 @contextmanager
@@ -144,7 +157,9 @@ def _cluster(address: str) -> Iterator[Executor]:
         raise Mono3DError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
         try:
-            client.wait_for_workers(1, timeout=60)
+            # An adaptive cluster starts workers only once it has work, so none is waited for.
+            if not client.nthreads():
+                print("The cluster has no worker yet; the work will wait for one.", file=sys.stderr)
             yield client.get_executor(pure=False)
         except (KilledWorker, CancelledError, TimeoutError) as error:
             raise Mono3DError(
