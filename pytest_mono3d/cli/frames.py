@@ -30,7 +30,8 @@ def run_frames(arguments: Namespace) -> None:
                         if path.exists() and not arguments.force:
                             raise ConfigError(f"{printable(path)} exists; --force replaces it")
                         with staging.open(path) as image:
-                            frame.to_image().save(image, **options)
+                            upright = frame.to_image().rotate(frame.rotation, expand=True)
+                            upright.save(image, **options)
                     advance(1)
     except av.FFmpegError as error:
         raise InputError(f"{printable(video)}: cannot be decoded: {error.strerror}") from error
