@@ -24,8 +24,8 @@ from ..store.atomic import staged
 from ..wording import suggestion
 from .output import write_evaluation
 
-#: Told of each figure that is read: the result, the metric, the slice and the value.
-Observer = Callable[["Result", Metric, Slice, float], None]
+#: Told of each figure that is read (result, metric, slice, value). Gives the value to return.
+Observer = Callable[["Result", Metric, Slice, float], float]
 
 
 class Result:
@@ -69,9 +69,7 @@ class Result:
         if value is None:
             reason = explanation.undefined(self.figures, metric, where)
             raise UndefinedMetricError(f"{metric.name} ({where}): {reason}")
-        if self._observer:
-            self._observer(self, metric, where, value)
-        return value
+        return self._observer(self, metric, where, value) if self._observer else value
 
     def case(self, name: str) -> "CaseResult":
         if name not in self.table.case_index:

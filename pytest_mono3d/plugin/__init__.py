@@ -6,13 +6,16 @@ loads when the first suite turns up.
 
 from __future__ import annotations
 
-import argparse
-import os
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .options import output_dir_of
+from .run import Run
+from .suite_files import is_yaml_suite
+
 if TYPE_CHECKING:
+    from argparse import Namespace
     from collections.abc import Generator
     from pathlib import Path
 
@@ -24,14 +27,15 @@ if TYPE_CHECKING:
     from ..formats.layout import Dataset
     from .worker import Worker
 
-_FRAME_FOLDERS = ("labels", "labels_json", "txt_results", "json_results", "label_2", "images")
-_FRAME_ENDINGS = (".txt", ".json", ".jpg", ".png")
+#: pytest's options that list something and run nothing.
+_LISTING_OPTIONS = (
+    "help", "version", "markers", "collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow",
+)  # fmt: skip
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("mono3d", "monocular 3D detector evaluation").addoption
     folders = {
-        "det-path": "evaluate these results instead of the suites' own",
         "gt-path": "use these labels instead of the suites' own",
         "output-dir": "write all reports here, a folder per suite",
         "cache-dir": "for parsed labels (default: .mono3d_cache)",
@@ -42,8 +46,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "keep-baselines": "when updating, only add new baselines",
         "strict": "fail the gates that are inconclusive",
     }
+    add(
+        "--mono3d-det-path",
+        action="append",
+        metavar="[SUITE=]DIR",
+        help="evaluate these results instead of the suites' own. "
+        "roi0.eval.yaml=DIR gives them to one suite or config, and can be repeated",
+    )
+    add("--mono3d-label", metavar="TEXT", help="the model's name in every output")
     for name, summary in folders.items():
-        add(f"--mono3d-{name}", metavar="DIR", type=_stated_path, help=summary)
+        add(f"--mono3d-{name}", metavar="DIR", help=summary)
     for name, summary in switches.items():
         add(f"--mono3d-{name}", action="store_true", help=summary)
     parser.addini(
@@ -51,81 +63,30 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def _stated_path(text: str) -> str:
-    """An unset variable in a CI script must not turn into the suite's own, passing model."""
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty")
-    return text
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """This is before a wrong option or a broken conftest.py can end the run."""
+    _hide_earlier_output(early_config, early_config.known_args_namespace)
+
+
+def _hide_earlier_output(config: pytest.Config, stated: Namespace) -> None:
+    root = output_dir_of(config, stated)
+    if root and not any(getattr(stated, name, None) for name in _LISTING_OPTIONS):
+        from .earlier_output import hide_earlier_output
+
+        hide_earlier_output(config, root)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "mono3d(config): evaluate the model of this config, relative to the test file"
     )
+    # A plugin that a conftest.py loads has missed the hook above.
+    _hide_earlier_output(config, config.option)
     config.pluginmanager.register(Run(config), "mono3d-run")
     # pytest would rewrite the asserts of all our modules, which have none to explain. Where it
     # cannot keep the result, as in most containers, that costs each worker a third of a second.
     getattr(config.pluginmanager.rewrite_hook, "_must_rewrite", set()).discard("pytest_mono3d")
-
-
-class Run:
-    """What a pytest process knows of the run. Without xdist, it is both controller and worker."""
-
-    def __init__(self, config: pytest.Config) -> None:
-        self.config = config
-        self.is_controller = not hasattr(config, "workerinput")
-        #: Made by the first process that meets a suite, so its absence means an unrelated run.
-        self.folder: str = getattr(config, "workerinput", {}).get("mono3d_folder") or _new_name()
-        self.records: list[pytest.TestReport] = []
-        self.internal_error = False
-        self._worker: Worker | None = None
-        self._closing: Any = None
-
-    @property
-    def worker(self) -> Worker:
-        if self._worker is None:
-            from .worker import Worker
-
-            self._worker = Worker(self.config, self.folder)
-            self.config.pluginmanager.register(self._worker, "mono3d-worker")
-        return self._worker
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["mono3d_folder"] = self.folder
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self.is_controller and hasattr(report, "mono3d"):
-            self.records.append(report)
-
-    def pytest_internalerror(self) -> None:
-        self.internal_error = True
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        option = self.config.option
-        asked = option.mono3d_det_path or option.mono3d_update_baseline
-        if self.is_controller and (asked or self.records or os.path.isdir(self.folder)):
-            from .closing import Closing
-
-            self._closing = Closing(self, session)
-            self._closing.finish()
-
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._closing:
-            self._closing.summarise(terminalreporter)
-
-    def pytest_unconfigure(self) -> None:
-        if self.is_controller and os.path.isdir(self.folder):
-            import shutil
-
-            shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _new_name() -> str:
-    import tempfile
-
-    return os.path.join(tempfile.gettempdir(), f"mono3d-{os.urandom(12).hex()}")
 
 
 def _worker(config: pytest.Config) -> Worker:
@@ -134,21 +95,12 @@ def _worker(config: pytest.Config) -> Worker:
     return worker
 
 
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    """pytest would spend half a minute asking every plugin about 200,000 frame files."""
-    if collection_path.name not in _FRAME_FOLDERS or not collection_path.is_dir():
-        return None
-    names = os.listdir(collection_path) if os.access(collection_path, os.R_OK) else ["?"]
-    only_frames = all(n.endswith(_FRAME_ENDINGS) and not n.startswith("test") for n in names)
-    return only_frames or None
-
-
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not file_path.name.lower().endswith((".eval.yaml", ".eval.yml")):
+    if not is_yaml_suite(file_path.name):
         return None
     from .items import SuiteFile
 
-    return SuiteFile.from_parent(parent, path=file_path, worker=_worker(parent.config))
+    return SuiteFile.from_parent(parent, path=file_path, suite_of=_worker(parent.config).suite_of)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -157,7 +109,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, An
     if isinstance(made, list) and any(item.get_closest_marker("mono3d") for item in made):
         from .items import with_case_items
 
-        return with_case_items(collector, made, _worker(collector.config))
+        return with_case_items(collector, made, _worker(collector.config).suite_of)
     return made
 
 
@@ -165,7 +117,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "mono3d_case" in metafunc.fixturenames:
         from .items import parametrize_cases
 
-        parametrize_cases(metafunc, _worker(metafunc.config))
+        parametrize_cases(metafunc, _worker(metafunc.config).suite_of)
 
 
 @pytest.fixture

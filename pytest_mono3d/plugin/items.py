@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
@@ -13,10 +13,10 @@ from ..gates.verdict import Verdict
 from .notes import notes_of
 from .suite import Suite
 
-if TYPE_CHECKING:
-    from .worker import Worker
-
 DATASET_ITEM = "dataset"
+
+#: Gives the suite that a node's marker names.
+SuiteOf = Callable[[Any], Suite]
 
 _SUITES_WITH_CASES = pytest.StashKey[list[Suite]]()
 
@@ -32,6 +32,12 @@ class Step(pytest.Item):
     def runtest(self) -> None:
         self._run()
 
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        """Our messages stand alone, and pytest takes 80 ms to render a traceback."""
+        if isinstance(excinfo.value, Mono3DError | GateFailure):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.name
 
@@ -44,7 +50,9 @@ class GateItem(Step):
         try:
             verdict = suite.judge().verdict(rule, where)
         except Mono3DError as error:
-            verdict = Verdict("failed", rule.metric.name, str(where), rule.limits, str(error))
+            unjudged = Verdict("failed", rule.metric.name, str(where), rule.limits, str(error))
+            notes_of(self).verdicts.append(unjudged)
+            raise
         notes_of(self).verdicts.append(verdict)
         if verdict.status == "failed":
             raise GateFailure(verdict.message)
@@ -61,17 +69,22 @@ class ReportItem(pytest.Function):
 
 def report(mono3d_snapshot: Any, mono3d_result: Any) -> None:
     if not mono3d_snapshot == mono3d_result.report:
-        raise AssertionError("the report does not match its snapshot")
+        raise GateFailure("the report does not match its snapshot")
+
+
+def is_gate(item: pytest.Item) -> bool:
+    """Whether a suite's item is a gate or a Python test."""
+    return isinstance(item, GateItem) or not isinstance(item, Step | ReportItem)
 
 
 class SuiteFile(pytest.File):
-    def __init__(self, *, worker: "Worker", **kwargs: Any) -> None:
+    def __init__(self, *, suite_of: SuiteOf, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._worker = worker
+        self._suite_of = suite_of
         self.add_marker(pytest.mark.mono3d(self.path.name))
 
     def collect(self) -> Iterator[pytest.Item]:
-        suite = _loaded(self, self._worker)
+        suite = _loaded(self, self._suite_of)
         yield from _case_items(self, suite, "")
         gates = [
             (r, where) for r in rules_of(suite.config, suite.case_names()) for where in r.slices
@@ -85,14 +98,14 @@ class SuiteFile(pytest.File):
             yield ReportItem.from_parent(self, name="report", callobj=report)
 
 
-def with_case_items(collector: pytest.Collector, made: list[Any], worker: "Worker") -> list[Any]:
+def with_case_items(collector: pytest.Collector, made: list[Any], suite_of: SuiteOf) -> list[Any]:
     """Put a config's case items ahead of the first test in the module that uses it."""
     seen = (collector.getparent(pytest.Module) or collector).stash.setdefault(
         _SUITES_WITH_CASES, []
     )
     items = []
     for test in made:
-        if test.get_closest_marker("mono3d") and (suite := _loaded(test, worker)) not in seen:
+        if test.get_closest_marker("mono3d") and (suite := _loaded(test, suite_of)) not in seen:
             seen.append(suite)
             prefix = f"{len(seen)}-{suite.config.stem}-" if len(seen) > 1 else ""
             for item in _case_items(collector, suite, prefix):
@@ -104,15 +117,15 @@ def with_case_items(collector: pytest.Collector, made: list[Any], worker: "Worke
     return items
 
 
-def parametrize_cases(metafunc: pytest.Metafunc, worker: "Worker") -> None:
-    names = _loaded(metafunc.definition, worker).case_names()
+def parametrize_cases(metafunc: pytest.Metafunc, suite_of: SuiteOf) -> None:
+    names = _loaded(metafunc.definition, suite_of).case_names()
     ids = unique_ids(names) or [DATASET_ITEM]
     metafunc.parametrize("mono3d_case", names or [None], ids=ids, indirect=True)
 
 
-def _loaded(node: Any, worker: "Worker") -> Suite:
+def _loaded(node: Any, suite_of: SuiteOf) -> Suite:
     try:
-        return worker.suite_of(node)
+        return suite_of(node)
     except Mono3DError as error:
         raise pytest.Collector.CollectError(str(error)) from None
 

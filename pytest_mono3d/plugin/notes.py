@@ -1,20 +1,31 @@
 """What an item found out, and how that reaches its report, the controller and JUnit XML."""
 
-from dataclasses import asdict, dataclass, field
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pytest
 
 from ..api.result import CaseResult, Result
 from ..catalogue import Metric
-from ..errors import GateFailure, Mono3DError
+from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
 from ..figures.slices import Slice
 from ..gates import explanation
 from ..gates.verdict import Verdict
+from .junit import allows_item_properties
 from .suite import Suite
 
 if TYPE_CHECKING:
     from .snapshot import Snapshots
+
+_NOT_EVALUATED = "not evaluated, for the reason that another item of this run failed with"
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Count(int):
+    """An int that is an object of its own. Python shares one object among all small equal ints."""
 
 
 @dataclass(frozen=True)
@@ -27,25 +38,56 @@ class Reading:
     value: float
 
 
+@dataclass(frozen=True)
+class Breach:
+    """A comparison of a reading with a limit that came out false."""
+
+    reading: Reading
+    op: str
+    limit: float
+    #: As pytest shows it, by which a later, unrelated failure is told from this one.
+    shown: str
+
+
 @dataclass
 class Notes:
+    """Of one attempt at an item. Each of its subtests has a report of its own."""
+
+    #: Those since the last report.
     verdicts: list[Verdict] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
+    readings_reported: int = 0
     snapshots: "Snapshots | None" = None
-    #: The operator and the limit of a failed comparison of a reading.
-    breach: tuple[Reading, str, float] | None = None
+    breach: Breach | None = None
     #: Why a part of the test was not held. If the rest passes, it counts as skipped.
     waived: str = ""
 
-    def read(self, result: Result, metric: Metric, where: Slice, value: float) -> None:
-        self.readings.append(Reading(result, metric, where, value))
+    def read(self, result: Result, metric: Metric, where: Slice, value: float) -> float:
+        """Gives a new object of equal value, so that `compared` can know it by its identity."""
+        own = Count(value) if isinstance(value, int) else value * 1.0
+        self.readings.append(Reading(result, metric, where, own))
+        return own
 
     def compared(self, op: str, left: object, right: object) -> None:
+        """pytest shows every comparison of a failed assertion, also those that held."""
+        if not (
+            op in _ORDERINGS and isinstance(left, int | float) and isinstance(right, int | float)
+        ):
+            return
+        if _ORDERINGS[op](left, right):
+            return
         flipped = op.translate(str.maketrans("<>", "><"))
         for reading in self.readings:
-            for mine, sense, limit in ((left, op, right), (right, flipped, left)):
-                if mine is reading.value and sense[0] in "<>" and isinstance(limit, int | float):
-                    self.breach = reading, sense, float(limit)
+            for mine, sense, limit in ((right, flipped, left), (left, op, right)):
+                if mine is reading.value:
+                    self.breach = Breach(reading, sense, float(limit), f"{left!r} {op} {right!r}")
+
+    def take(self) -> tuple[list[Verdict], list[Reading], Breach | None]:
+        """What is new since the last report."""
+        new = list(self.verdicts), self.readings[self.readings_reported :], self.breach
+        self.verdicts.clear()
+        self.readings_reported, self.breach = len(self.readings), None
+        return new
 
 
 _NOTES = pytest.StashKey[Notes]()
@@ -55,58 +97,119 @@ def notes_of(item: pytest.Item) -> Notes:
     return item.stash.setdefault(_NOTES, Notes())
 
 
+def begin_attempt(item: pytest.Item) -> None:
+    """With --reruns, the same item runs again."""
+    item.stash[_NOTES] = Notes()
+
+
 def annotate(
-    item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport, suite: Suite
+    item: pytest.Item,
+    call: pytest.CallInfo[None],
+    report: pytest.TestReport,
+    suite: Suite,
+    is_first_to_tell: Callable[[str, str], bool],
 ) -> None:
-    """Give a failure its plain message, and attach the item's record to the report."""
-    notes, error = notes_of(item), call.excinfo and call.excinfo.value
-    verdicts = list(notes.verdicts)
-    if report.failed:
-        if isinstance(error, Mono3DError | GateFailure):
-            report.longrepr = str(error)
-        elif notes.snapshots and isinstance(error, AssertionError) and notes.snapshots.mismatch():
-            report.longrepr = notes.snapshots.mismatch()
-        elif notes.breach and isinstance(error, AssertionError):
-            verdicts.append(_breach_verdict(*notes.breach, suite))
-            own_words = (
-                str(error).rpartition("assert ")[0].strip() if str(error)[:7] != "assert " else ""
-            )
-            report.longrepr = f"{verdicts[-1].message}\n\n{own_words}".rstrip()
+    """Explain a failure, and attach the item's record to the report.
+
+    `is_first_to_tell` takes a fault and the item's id, and answers for all of the run's workers.
+    """
+    notes, error = notes_of(item), call.excinfo.value if call.excinfo else None
+    verdicts, readings, breach = notes.take()
+    properties = _properties(verdicts, readings)
+    faults = _faults_of(error) if report.failed else []
+    told_here = [fault for fault in faults if is_first_to_tell(fault, item.nodeid)]
+    if faults and not told_here:
+        _skip(item, report, _NOT_EVALUATED)
+    elif report.failed:
+        verdicts += _explain(report, error, notes, breach, suite)
+        if not any(v.status == "failed" for v in verdicts):
+            verdicts.append(Verdict("failed", item.name, "-", "-", report.longreprtext))
     elif report.passed and (unsure := [v for v in verdicts if v.status == "inconclusive"]):
         # Only now: raising at the assertion would have hidden a failure later in the same test.
         report.outcome = "skipped"
         report.wasxfail = "inconclusive: " + "; ".join(v.message.partition("\n")[0] for v in unsure)
 
-    if report.passed:
-        verdicts += [
-            Verdict(
-                "passed",
-                r.metric.name,
-                str(r.where),
-                "assert",
-                value=r.value,
-                shown=r.metric.show(r.value),
-            )
-            for r in notes.readings
-            if not isinstance(r.result, CaseResult)
-        ]
+    held = [_held(r) for r in readings if report.passed and not isinstance(r.result, CaseResult)]
     if report.passed and notes.waived:
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {notes.waived}")
-    if report.failed and not any(v.status == "failed" for v in verdicts):
-        verdicts.append(Verdict("failed", item.name, "-", "-", report.longreprtext))
-    item.user_properties += _properties(notes)
-    report.user_properties = list(item.user_properties)
+        _skip(item, report, notes.waived)
+    if not report.failed:
+        # The test expected the failure, or another item tells of it.
+        verdicts = [replace(v, status="skipped") if v.status == "failed" else v for v in verdicts]
+    if allows_item_properties(item.config):
+        item.user_properties += properties
+        report.user_properties, properties = list(item.user_properties), []
     record = {
         "suite": str(item.path),
         "config": suite.config.source,
-        "ran": not report.skipped or bool(verdicts) or bool(notes.waived),
+        "model": suite.model_name,
+        "ran": bool(not report.skipped or verdicts or faults or notes.waived),
         "whole": suite.result.value_if_made() is not None,
         "verdicts": [asdict(verdict) for verdict in verdicts],
+        "readings": [asdict(verdict) for verdict in held],
+        "faults": faults,
+        "properties": properties,
         "notes": suite.notes(item.path),
         "snapshots": notes.snapshots.paths() if notes.snapshots else [],
     }
-    vars(report)["mono3d"] = record
+    vars(report)["mono3d"] = sendable(record)
+
+
+def sendable(value: Any) -> Any:
+    """xdist cannot send a Count or a NumPy value, and loses the worker's later reports over it."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if type(value) is dict:
+        return {sendable(key): sendable(item) for key, item in value.items()}
+    if type(value) in (list, tuple, set, frozenset):
+        return type(value)(map(sendable, value))
+    return int(value) if isinstance(value, Count) else value
+
+
+def _faults_of(error: BaseException | None) -> list[str]:
+    """What kept an item from judging the model."""
+    if isinstance(error, InputError):
+        return list(error.faults)
+    is_fault = isinstance(error, Mono3DError) and not isinstance(error, UndefinedMetricError)
+    return [str(error)] if is_fault else []
+
+
+def _skip(item: pytest.Item, report: pytest.TestReport, reason: str) -> None:
+    report.outcome = "skipped"
+    report.longrepr = (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {reason}")
+
+
+def _explain(
+    report: pytest.TestReport,
+    error: BaseException | None,
+    notes: Notes,
+    breach: Breach | None,
+    suite: Suite,
+) -> list[Verdict]:
+    """Our own errors need no traceback. A test's assertion keeps pytest's message, and gains ours."""
+    mismatch = notes.snapshots.mismatch() if notes.snapshots else None
+    if isinstance(error, Mono3DError | GateFailure):
+        report.longrepr = "\n".join(filter(None, [str(error), mismatch]))
+    elif isinstance(error, AssertionError) and breach and breach.shown in str(error):
+        verdict = _breach_verdict(breach.reading, breach.op, breach.limit, suite)
+        _add_to_message(report, verdict.message)
+        return [verdict]
+    elif isinstance(error, AssertionError) and mismatch:
+        _add_to_message(report, mismatch)
+    return []
+
+
+def _add_to_message(report: pytest.TestReport, text: str) -> None:
+    if add_section := getattr(report.longrepr, "addsection", None):
+        add_section("mono3d", text)
+    else:
+        report.longrepr = f"{report.longreprtext}\n\n{text}"
+
+
+def _held(reading: Reading) -> Verdict:
+    metric, value = reading.metric, reading.value
+    return Verdict(
+        "passed", metric.name, str(reading.where), "assert", value=value, shown=metric.show(value)
+    )
 
 
 def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Verdict:
@@ -126,11 +229,11 @@ def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Ve
     )
 
 
-def _properties(notes: Notes) -> list[tuple[str, Any]]:
+def _properties(verdicts: Sequence[Verdict], readings: Sequence[Reading]) -> list[tuple[str, Any]]:
     properties: list[tuple[str, Any]] = [
-        (f"{r.metric.name} ({r.where})", r.value) for r in notes.readings
+        (f"{r.metric.name} ({r.where})", r.value) for r in readings
     ]
-    for verdict in notes.verdicts:
+    for verdict in verdicts:
         keys = ("metric", "slice", "value", "baseline", "limit", "n", "status")
         properties += [(key, value) for key in keys if (value := getattr(verdict, key)) is not None]
     return properties

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Final, TypeVar
+from typing import Final, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -11,36 +11,47 @@ from ..api.output import left_from_earlier, write_comparison, write_evaluation, 
 from ..errors import Mono3DError
 from ..reports.comparison import comparison_document
 from ..reports.evaluation import evaluation_document
+from ..reports.run_outcome import RunOutcome
 from ..reports.verdicts import run_summary
 from ..store.atomic import Staging, staged
+from ..store.replacing import require_replaceable
 from ..wording import listing, printable
-from .closing import SuiteRecord
+from .earlier_output import PAGE_FILE, PAGE_START, SUMMARY_FILE
 from .options import Options
 from .suite import Suite
-
-if TYPE_CHECKING:
-    from .worker import Worker
+from .suite_records import SuiteRecord
 
 T = TypeVar("T")
 
 _FORMATS: Final = ("json", "txt", "md")
 
 
+class Written(NamedTuple):
+    folders: list[Path]
+    #: For the terminal.
+    lines: list[str]
+
+
 def write_reports(
-    worker: "Worker", records: Sequence[SuiteRecord], options: Options, passed: bool
-) -> list[str]:
-    root = options.output_dir or Path()
+    root: Path,
+    suite_of: Callable[[str], Suite],
+    records: Sequence[SuiteRecord],
+    options: Options,
+    outcome: RunOutcome,
+) -> Written:
     names = _folder_names(records, options)
     with staged() as staging:
         for name, record in zip(names, records, strict=True):
-            _write_suite(staging, root / name, worker.suite(record.config), record)
+            require_replaceable(root / name / PAGE_FILE, PAGE_START)
+            suite = suite_of(record.config)
+            _write_suite(staging, root / name, suite, record, outcome, options.label)
         verdicts = {name: record.verdicts for name, record in zip(names, records, strict=True)}
-        staging.write(root / "summary.md", run_summary(verdicts, passed))
-    lines = [f"report page: {printable(root / name / 'report.html')}" for name in names]
+        staging.write(root / SUMMARY_FILE, run_summary(verdicts, outcome))
+    lines = [f"report page: {printable(root / name / PAGE_FILE)}" for name in names]
     for name in names:
         if older := left_from_earlier(root / name, staging.pending.values()):
             lines.append(f"note: {printable(name)} also holds an earlier run's {listing(older)}")
-    return lines
+    return Written([root / name for name in names], lines)
 
 
 def _folder_names(records: Sequence[SuiteRecord], options: Options) -> list[str]:
@@ -60,7 +71,14 @@ def _folder_names(records: Sequence[SuiteRecord], options: Options) -> list[str]
     ]
 
 
-def _write_suite(staging: Staging, folder: Path, suite: Suite, record: SuiteRecord) -> None:
+def _write_suite(
+    staging: Staging,
+    folder: Path,
+    suite: Suite,
+    record: SuiteRecord,
+    outcome: RunOutcome,
+    label: str | None,
+) -> None:
     """A suite that could not be evaluated still gets its page, with the failures that say why."""
     result = _if_possible(suite.result)
     comparison = _if_possible(suite.comparison) if suite.config.baseline else None
@@ -70,21 +88,22 @@ def _write_suite(staging: Staging, folder: Path, suite: Suite, record: SuiteReco
         documents.append(comparison_document(comparison.report))
     if result:
         write_evaluation(
-            staging, folder, result, replace(suite.config.output, formats=_FORMATS), False
+            staging, folder, result, replace(suite.config.output, formats=_FORMATS), False, label
         )
-        documents.append(evaluation_document(result.report))
+        documents.append(evaluation_document(result.report, label))
     figures, pairing = (
         result.figures if result else None,
         comparison.pairing if comparison else None,
     )
     write_page(
         staging,
-        folder / "report.html",
+        folder / PAGE_FILE,
         documents,
         figures,
         pairing,
         record.verdicts,
         record.file.name,
+        outcome,
     )
 
 

@@ -110,6 +110,10 @@ class Suite:
         self.judge = Once(self._judge)
 
     @property
+    def model_name(self) -> str:
+        return self._options.label or os.path.basename(self.config.dataset.det_path or "")
+
+    @property
     def stored_baseline(self) -> Path | None:
         name = self.config.baseline and self.config.baseline.name
         return baseline_path(self._options.baselines, name, self.config.stem) if name else None
@@ -177,8 +181,7 @@ class Suite:
 
     def _compared(self) -> Comparison:
         result = self.result()
-        name = os.path.basename(self.config.dataset.det_path or "")
-        return comparison_of(self._baseline(), Model(name, result.table, result))
+        return comparison_of(self._baseline(), Model(self.model_name, result.table, result))
 
     def _judge(self) -> Judge:
         figures = self.result().figures

@@ -2,11 +2,12 @@
 
 import gc
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import numpy as np
 import pytest
 
 from ..api.comparison import Comparison
@@ -16,12 +17,14 @@ from ..config.settings import Config, SnapshotSettings
 from ..errors import ConfigError, Mono3DError
 from ..gates.verdict import UPDATING
 from ..store.atomic import writing
+from ..store.run_folder import is_first_to_tell
 from ..wording import listing
-from .closing import USAGE_ERROR_FILE
-from .items import DATASET_ITEM, Step
-from .notes import annotate, notes_of
+from .items import DATASET_ITEM, Step, is_gate
+from .notes import annotate, begin_attempt, notes_of, sendable
 from .options import Options
+from .roster import Roster
 from .suite import SharedEvaluation, Suite, evaluation_key
+from .suite_records import USAGE_ERROR_FILE, Listed, write_roster
 from .waivers import OTHER_INPUTS, WaivedComparison, WaivedSnapshot
 
 if TYPE_CHECKING:
@@ -29,9 +32,12 @@ if TYPE_CHECKING:
 
 
 class Worker:
-    def __init__(self, config: pytest.Config, run_folder: str) -> None:
-        self._config, self._run_folder = config, run_folder
-        self._options = Options.of(config)
+    def __init__(
+        self, config: pytest.Config, options: Options, run_folder: str, roster: Roster
+    ) -> None:
+        self._config, self._options = config, options
+        self._run_folder, self._roster = run_folder, roster
+        self._unloadable: set[str] = set()
         self._suites: dict[str, Suite] = {}
         self._evaluations: dict[str, SharedEvaluation] = {}
         self._running: pytest.Item | None = None
@@ -42,8 +48,9 @@ class Worker:
 
     def suite(self, config_path: str) -> Suite:
         if config_path not in self._suites:
-            config = load_config(config_path, self._options.overrides)
-            self._suites[config_path] = Suite(config, self._options, self._shared)
+            options = self._options.for_config(config_path)
+            config = load_config(config_path, options.overrides)
+            self._suites[config_path] = Suite(config, options, self._shared)
         return self._suites[config_path]
 
     def suite_of(self, node: Any) -> Suite:
@@ -55,6 +62,21 @@ class Worker:
             )
         folder = os.path.dirname(node.path)
         return self.suite(os.path.abspath(os.path.join(folder, os.path.expanduser(stated[0]))))
+
+    def is_suite_data(self, frame_folder: Path, config_paths: Iterable[str]) -> bool:
+        """Whether the folder is a suite's own, or holds any model's frames of one of its cases."""
+        for path in set(config_paths) - self._unloadable:
+            try:
+                self.suite(path)
+            except Mono3DError:
+                self._unloadable.add(path)  # If it is a suite's, collecting that will say why.
+        for dataset in (suite.config.dataset for suite in self._suites.values()):
+            case = frame_folder.parent.parts[-dataset.path_depth :]
+            if dataset.gt_path and os.path.isdir(os.path.join(dataset.gt_path, *case)):
+                return True
+            if os.path.realpath(frame_folder) in (dataset.gt_path, dataset.det_path):
+                return True
+        return False
 
     def result_for(self, item: pytest.Item) -> Result:
         return self.suite_of(item).result().observed_by(notes_of(item).read)
@@ -73,19 +95,23 @@ class Worker:
     def snapshot_for(self, item: pytest.Item, base: "SnapshotAssertion") -> "SnapshotAssertion":
         from .snapshot import Snapshots
 
-        if self._options.overrides:
+        config = self.suite_of(item).config
+        if self._options.for_config(config.source or "").overrides:
             notes_of(item).waived = OTHER_INPUTS
             return cast("SnapshotAssertion", WaivedSnapshot())
-        stated = self.suite_of(item).config.snapshot
+        stated = config.snapshot
         settings = stated if isinstance(stated, SnapshotSettings) else SnapshotSettings()
         snapshots = notes_of(item).snapshots = Snapshots(base, settings.tolerance)
         return snapshots.assertion
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None]:
         yield
         suites = {item: self.suite_of(item) for item in items if item.get_closest_marker("mono3d")}
-        if problem := self._det_path_problem(set(suites.values())):
+        # After a collection error, a suite that is named may only be missing because of it.
+        if not session.testsfailed and (problem := self._det_path_problem(set(suites.values()))):
             if not hasattr(self._config, "workerinput"):
                 raise pytest.UsageError(problem)
             # Raised on an xdist worker, it would only look like a crash.
@@ -102,13 +128,34 @@ class Worker:
                 i for i in items if i not in suites or broken.get((i.path, suites[i]), i) is i
             ]
 
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._running = item
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self) -> None:
+        roster = {}
+        for item in self._roster.items():
+            with suppress(Mono3DError):
+                config = self.suite_of(item).config.source or ""
+                roster[item.nodeid] = Listed(str(item.path), config, is_gate(item))
+        try:
+            write_roster(self._run_folder, roster)
+        except Mono3DError as error:
+            pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
-        if self._running:
-            notes_of(self._running).compared(op, left, right)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._running = item
+        begin_attempt(item)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str] | None:
+        if not self._running:
+            return None
+        notes = notes_of(self._running)
+        notes.compared(op, left, right)
+        snapshot = notes.snapshots and notes.snapshots.assertion
+        if op == "==" and snapshot is not None and (left is snapshot or right is snapshot):
+            # In place of a diff of a thousand lines. The figures that moved are listed below it.
+            return ["report == snapshot"]
+        return None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -117,11 +164,9 @@ class Worker:
         report = yield
         if item.get_closest_marker("mono3d"):
             if call.when == "call" or (call.when == "setup" and not report.passed):
-                annotate(item, call, report, self.suite_of(item))
-            # xdist cannot send a NumPy scalar, and loses the worker's later reports over it.
-            report.user_properties = [
-                (key, _builtin(value)) for key, value in report.user_properties
-            ]
+                first = partial(is_first_to_tell, self._run_folder)
+                annotate(item, call, report, self.suite_of(item), first)
+            report.user_properties = sendable(report.user_properties)
         elif report.failed and call.excinfo and isinstance(call.excinfo.value, Mono3DError):
             report.longrepr = str(call.excinfo.value) if call.when == "setup" else report.longrepr
         return report
@@ -134,18 +179,16 @@ class Worker:
         return self._evaluations[key]
 
     def _det_path_problem(self, suites: set[Suite]) -> str | None:
-        stated = {
-            path
-            for suite in suites
-            if (path := suite.config.replaced_paths.get("dataset.det_path"))
-        }
-        if len(stated) < 2:
+        if problem := self._options.naming_problem(s.config.source or "" for s in suites):
+            return problem
+        replaced: dict[str | None, set[str]] = {}
+        for config in (suite.config for suite in suites):
+            if path := config.replaced_paths.get("dataset.det_path"):
+                replaced.setdefault(config.dataset.det_path, set()).add(path)
+        if not (stated := next((paths for paths in replaced.values() if len(paths) > 1), None)):
             return None
         return (
             f"--mono3d-det-path would replace different results ({listing(sorted(stated))}), "
-            "which are for different models or crops; select the suites that use one of them"
+            "which are for different models or crops. Give each suite its own results, as in "
+            "--mono3d-det-path=roi0.eval.yaml=DIR, or select the suites that use one of them"
         )
-
-
-def _builtin(value: object) -> object:
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

@@ -13,6 +13,7 @@ from ..gates.verdict import Verdict
 from ..wording import printable
 from . import charts
 from .document import Document, Section, number
+from .run_outcome import RunOutcome
 from .verdicts import tally, verdict_table
 from .worst import error_name, worst_section
 
@@ -21,7 +22,11 @@ _MAX_CASES, _MAX_VERDICTS, _MAX_MESSAGES = 10_000, 3000, 100
 
 
 def page(
-    title: str, verdicts: Sequence[Verdict], views: Overview | None, documents: Sequence[Document]
+    title: str,
+    verdicts: Sequence[Verdict],
+    views: Overview | None,
+    documents: Sequence[Document],
+    outcome: RunOutcome | None = None,
 ) -> str:
     """`verdicts` come worst first. The first sections of the first document are the headline."""
     environment = Environment(
@@ -33,7 +38,7 @@ def page(
     gates = Section("", table=verdict_table(verdicts[:_MAX_VERDICTS]), word_columns=4)
     return environment.from_string(template).render(
         title=title,
-        status=next((v.status for v in verdicts if v.status != "skipped"), None),
+        outcome=outcome,
         tally=tally(verdicts),
         gates=gates if verdicts else None,
         failures=[(v.status, *v.message.partition("\n")[::2]) for v in unpassed[:_MAX_MESSAGES]],

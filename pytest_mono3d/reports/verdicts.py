@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ..gates.verdict import Verdict
 from .document import Document, Section, as_markdown
+from .run_outcome import RunOutcome
 
 _SUMMARY_ROWS = 25
 
@@ -26,15 +27,16 @@ def verdict_table(verdicts: Sequence[Verdict]) -> list[list[str]]:
     return [["verdict", "metric", "slice", "limit", "value", "n"], *rows]
 
 
-def run_summary(suites: Mapping[str, Sequence[Verdict]], passed: bool) -> str:
+def run_summary(suites: Mapping[str, Sequence[Verdict]], outcome: RunOutcome) -> str:
     """Markdown: for each suite, its worst gates, and why those that did not pass did not."""
-    sections = []
+    problems = [problem.partition("\n")[0] for problem in outcome.problems[:_SUMMARY_ROWS]]
+    sections = [Section("Problems", problems)] if problems else []
     for name, verdicts in suites.items():
         shown = [v for v in worst_first(verdicts) if v.status != "skipped"][:_SUMMARY_ROWS]
         reasons = [
             v.message.partition("\n")[0] for v in shown if v.status != "passed" and v.message
         ]
         table = verdict_table(shown) if shown else []
-        lines = list(dict.fromkeys(reasons))[:5]
+        lines = [reason for reason in dict.fromkeys(reasons) if reason not in problems][:5]
         sections.append(Section(f"{name}: {tally(verdicts)}", lines, table, word_columns=4))
-    return as_markdown(Document(f"mono3d: {'passed' if passed else 'FAILED'}", sections))
+    return as_markdown(Document(f"mono3d: {outcome.headline}", sections))

@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 import xxhash
 
@@ -17,6 +18,19 @@ from ..errors import InputError, Mono3DError
 from ..wording import printable
 from .atomic import writing
 from .spool import spool, spooled
+
+
+def is_first_to_tell(run_folder: str, fault: str, teller: str) -> bool:
+    """Whether `teller` is the one, of all that meet this fault in any process, to report it."""
+    fault_id, teller_id = (xxhash.xxh3_128_hexdigest(ascii(t).encode()) for t in (fault, teller))
+    claim = os.path.join(run_folder, f"{fault_id}.told")
+    try:
+        os.symlink(teller_id, claim)  # Made whole in one step, unlike a file with content.
+    except FileExistsError:
+        return os.readlink(claim) == teller_id
+    except OSError:
+        return True  # On a full disk, twice is better than never.
+    return True
 
 
 class CaseSlots:
@@ -54,6 +68,10 @@ class CaseSlots:
                 os.rename(f"{stem}.part", f"{stem}.table")
             except Mono3DError as error:
                 self._record(stem, error)
+            except BaseException:
+                # A timeout, for example. This process lives, so the next item may try again.
+                Path(f"{stem}.part").unlink(missing_ok=True)
+                raise
 
     def raise_faults(self, name: str) -> None:
         """After `ensure` with `wait`."""

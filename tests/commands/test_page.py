@@ -62,7 +62,8 @@ def test_the_page_of_a_failed_run(project, opened):
     project.run("--mono3d-output-dir=out", code=1)
     assert Path("out/summary.md").read_text().startswith("# mono3d: FAILED")
     page = opened("out/suite/report.html")
-    assert page.locator("h1 + section .banner").inner_text() == "Gates: 1 failed, 1 passed"
+    assert page.locator(".banner").inner_text() == "FAILED (deep)"
+    assert page.locator("#verdicts > p").inner_text() == "Gates: 1 failed, 1 passed"
     assert page.locator("h2").all_inner_texts() == [
         "Summary", "Error against distance", "Change against distance", "Precision and recall",
         "From above", "Common and unique matches", "Cases", "Worst objects", "Every figure",

@@ -66,6 +66,7 @@ def test_an_update_waives_a_tests_comparison_and_not_its_other_assertions(stored
             assert mono3d_comparison.metric("recall").diff > 1
     """
     stored.python_suite(source, "suite.eval.yaml")
+    stored.suite(baseline={"name": "release"})
     options = ["test_suite.py", UPDATE, "-rs"]
     stored.run(*options, "--mono3d-det-path=twin", "-n2").assert_outcomes(passed=10, skipped=2)
     stored.run(*options, "--mono3d-det-path=deep", code=1).assert_outcomes(

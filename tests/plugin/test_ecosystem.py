@@ -115,3 +115,25 @@ def test_a_run_leaves_only_its_cache(project, monkeypatch, tmp_path):
     assert not list((tmp_path / "scratch").iterdir())
     assert len(files_under(project.path / "elsewhere")) == 10 + 1
     assert not (project.path / ".mono3d_cache").exists()
+
+
+@pytest.mark.parametrize("with_suite", [False, True])
+def test_a_folder_named_labels_that_is_no_suites_data_is_collected(project, with_suite):
+    if with_suite:
+        project.suite(HOLDS)
+    (project.path / "labels").mkdir()
+    (project.path / "labels/usage.txt").write_text(">>> 1 + 1\n3\n")
+    assert "FAILED labels/usage.txt" in project.run("--doctest-glob=usage.txt", code=1).text
+
+
+@pytest.mark.parametrize("kind", ["yaml", "python"])
+def test_no_plugin_is_asked_about_a_frame_of_any_model(project, kind):
+    project.pytester.makeconftest("""
+        def pytest_collect_file(file_path):
+            assert file_path.parent.name not in ("labels", "txt_results")
+    """)
+    if kind == "yaml":
+        project.suite(HOLDS)
+    else:
+        project.python_suite("def test_it(mono3d_result): assert mono3d_result.cases")
+    project.run().assert_outcomes(passed=11)

@@ -51,9 +51,10 @@ def start(project, fault, module, *arguments):
     launch = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
     launch += f"import runpy, fault; runpy.run_module({module!r}, run_name='__main__')"
     (project.path / "scratch").mkdir(exist_ok=True)
+    search_path = os.pathsep.join(filter(None, [str(project.path), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
         [sys.executable, "-c", launch, *arguments],
-        env=os.environ | {"TMPDIR": str(project.path / "scratch"), "PYTHONPATH": str(project.path)},
+        env=os.environ | {"TMPDIR": str(project.path / "scratch"), "PYTHONPATH": search_path},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -31,7 +31,7 @@ def test_collection_opens_no_frame_file(project):
 
 def test_a_failure_says_what_is_wrong_and_where(project, mono3d):
     project.suite(HOLDS, BREACHED)
-    result = project.run(code=1)
+    result = project.run("-v", code=1)
     ours = evaluate("base.yaml")
     value, n = (ours.metric(name, "vehicle") for name in ("longitudinal_mean", "n_samples"))
 
@@ -104,11 +104,11 @@ def test_a_mistyped_gate_stops_the_run(project, options):
 
 
 @pytest.mark.parametrize("options", [[], ["-k", "gate"], ["-n2"]], ids=str)
-def test_an_unreadable_case_fails_every_gate(project, options):
+def test_an_unreadable_case_is_one_failure(project, options):
     project.suite(HOLDS, "metric: recall, cases: clip_00000, min: 0")
     (project.path / "base/clip_00003/txt_results/000001.txt").write_text("vehicle 0.5\n")
     result = project.run(*options, code=1)
-    assert result.parseoutcomes()["failed"] == (2 if "-k" in options else 3)
+    assert result.parseoutcomes()["failed"] == 1
     assert "clip_00003/txt_results/000001.txt, line 1: expected 6 or 15" in result.text
 
 
@@ -128,9 +128,10 @@ def test_a_suite_of_case_items_alone_gets_the_checks_of_the_whole(project):
     assert "Set dataset.det_space: roi" in project.run("-n2", code=1).text
 
 
-def test_figures_reach_junit_xml(project):
+@pytest.mark.parametrize("family", ["xunit1", "legacy"])
+def test_figures_reach_junit_xml(project, family):
     project.suite(HOLDS, BREACHED)
-    project.run("-n2", "--junitxml=out.xml", code=1)
+    project.run("-n2", "--junitxml=out.xml", "-o", f"junit_family={family}", code=1)
     tree = ElementTree.parse(project.path / "out.xml")
     assert (tree.find("testsuite").get("tests"), tree.find("testsuite").get("failures")) == (
         "12",
@@ -162,7 +163,7 @@ def test_a_run_that_was_given_a_model_and_judged_none_is_not_green(project, opti
 
 
 def test_an_earlier_summary_does_not_outlive_a_run_that_cannot_start(project):
-    for gate, code, word in ((HOLDS, 0, "passed"), ("metric: recal, min: 0", 2, "FAILED")):
+    for gate, code, word in ((HOLDS, 0, "passed"), ("metric: recal, min: 0", 2, "COULD NOT")):
         project.suite(gate)
         project.run("--mono3d-output-dir=out", code=code)
         assert (project.path / "out/summary.md").read_text().startswith(f"# mono3d: {word}")

@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_the_fixtures(project):
     project.python_suite("""
         def test_loaded(mono3d_config, mono3d_dataset):
@@ -87,3 +90,33 @@ def test_an_internal_error_on_a_worker_fails_the_run(project):
             assert mono3d_result.metric("recall") >= 0
     """)
     assert project.pytester.runpytest_subprocess("-n2").ret in (1, 3)
+
+
+@pytest.mark.parametrize(
+    "failing",
+    ["len([]) >= 3", "missing <= 5 and len([]) >= 3", "missing <= 5 and not 'text'"],
+)
+def test_an_unrelated_failure_is_not_blamed_on_a_figure(project, failing):
+    project.python_suite(f"""
+        def test_it(mono3d_result):
+            missing = mono3d_result.metric("missing_frames")
+            assert missing == 0
+            assert {failing}
+    """)
+    text = project.run(code=1).text
+    assert f">       assert {failing}" in text
+    assert "missing_frames (" not in text
+
+
+def test_a_breach_adds_to_pytests_message_and_figures_cross_xdist(project):
+    project.python_suite("""
+        import json
+
+        def test_it(mono3d_result, record_property):
+            cases, recall = mono3d_result.metric("cases"), mono3d_result.metric("recall")
+            record_property("both", {"figures": [cases, recall]})
+            assert (json.dumps(cases), len(range(cases)), type(recall)) == ("10", 10, float)
+            assert 11 <= cases, "too few clips"
+    """)
+    result = project.run("-n1", code=1)
+    result.stdout.fnmatch_lines(["E*too few clips", "E*assert 11 <= 10", "cases (*under the min*"])

@@ -40,7 +40,7 @@ def test_a_baseline_that_is_the_models_own_folder_fails(project):
 def test_a_fault_in_the_baselines_files_fails_its_case(project):
     project.suite(DEPTH, baseline={"det_path": "twin"})
     (project.path / "twin/clip_00002/txt_results/000000.txt").write_text("broken")
-    project.run(code=1).stdout.fnmatch_lines(["FAILED*case[[]clip_00002]*", "FAILED*gate*"])
+    project.run(code=1).stdout.fnmatch_lines(["FAILED*case[[]clip_00002]*", "*COULD NOT*"])
 
 
 def test_a_broken_live_baseline_fails_even_if_no_gate_reads_it(project):
