@@ -32,12 +32,6 @@ class Step(pytest.Item):
     def runtest(self) -> None:
         self._run()
 
-    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        """Our messages stand alone, and pytest takes 80 ms to render a traceback."""
-        if isinstance(excinfo.value, Mono3DError | GateFailure):
-            return str(excinfo.value)
-        return super().repr_failure(excinfo, style)
-
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, self.name
 

@@ -14,7 +14,7 @@ from ..api.comparison import Comparison
 from ..api.loading import load_config
 from ..api.result import CaseResult, Result
 from ..config.settings import Config, SnapshotSettings
-from ..errors import ConfigError, Mono3DError
+from ..errors import ConfigError, GateFailure, Mono3DError
 from ..gates.verdict import UPDATING
 from ..store.atomic import writing
 from ..store.run_folder import is_first_to_tell
@@ -161,8 +161,17 @@ class Worker:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        in_a_suite = item.get_closest_marker("mono3d")
+        if (
+            in_a_suite
+            and call.when != "teardown"
+            and call.excinfo
+            and call.excinfo.errisinstance((Mono3DError, GateFailure))
+        ):
+            # Only our message is shown, and pytest takes up to 80 ms to render a traceback.
+            call.excinfo.traceback = call.excinfo.traceback[:0]
         report = yield
-        if item.get_closest_marker("mono3d"):
+        if in_a_suite:
             if call.when == "call" or (call.when == "setup" and not report.passed):
                 first = partial(is_first_to_tell, self._run_folder)
                 annotate(item, call, report, self.suite_of(item), first)

@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from _pytest._code.code import TracebackEntry
 
 from pytest_mono3d import evaluate
 
@@ -182,9 +183,12 @@ def test_passed_rows_need_verbosity(project):
 
 def test_a_failed_gate_renders_no_traceback(project, monkeypatch):
     project.suite(BREACHED)
+    project.python_suite("def test_it(mono3d_comparison): assert mono3d_comparison")
     rendered = []
-    monkeypatch.setattr(pytest.ExceptionInfo, "getrepr", lambda *_, **__: rendered.append(1) or "")
-    assert "under the min" in project.run(code=1).text
+    monkeypatch.setattr(TracebackEntry, "getsource", lambda entry, *_: rendered.append(entry))
+    text = project.run(code=1).text
+    assert "under the min" in text
+    assert "baseline: not set" in text
     assert not rendered
 
 
