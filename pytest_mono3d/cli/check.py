@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..wording import counted
 from .diagnosis import diagnose
-from .engine import engine
+from .workers import engine
 from .overrides import config_of
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..api.comparison import compare, comparison_of
 from ..api.sources import Listed, ModelSource, ReportAlone, open_models
+from ..render.output import COMMON_START, MATCHES_START
 from ..errors import ConfigError, InputError
 from ..render.comparison_text import comparison_summary
 from ..render.listings import write_common_matches
@@ -15,8 +16,10 @@ from ..render.output import COMMON_FILE, EVALUATION, report_name, write_comparis
 from ..store.atomic import staged
 from ..store.stored_reports import read_report
 from ..views.comparison_report import comparison_of_reports, match_statistics
+from ..store.replacing import require_replaceable
+from ..store.table_files import MATCHES_FILE
 from ..wording import printable
-from .engine import engine
+from .workers import engine
 
 
 def run_compare(arguments: Namespace) -> None:
@@ -59,6 +62,7 @@ def _compare_models(arguments: Namespace) -> None:
             ("model1", "model2"), comparison.names, (old, new), strict=True
         ):
             if result := model.result:
+                require_replaceable(folder / side / MATCHES_FILE, MATCHES_START, arguments.force)
                 output = replace(
                     result.config.output, formats=(*result.config.output.formats, "json", "md")
                 )
@@ -66,12 +70,14 @@ def _compare_models(arguments: Namespace) -> None:
                     staging, folder / side, result.figures, result.make_report, output, arguments.save_detailed_matches, name
                 )
         if old.result and new.result:
+            require_replaceable(folder / COMMON_FILE, COMMON_START, arguments.force)
             with staging.open(folder / COMMON_FILE) as file:
                 write_common_matches(comparison.pairing, comparison.names, file)
     print(f"{comparison}\n\nWritten to {printable(folder)}")
 
 
 def run_common_matches(arguments: Namespace) -> None:
+    require_replaceable(Path(arguments.output), COMMON_START, arguments.force)
     with engine(arguments) as evaluate:
         comparison = compare(
             arguments.model1_matches,

@@ -5,15 +5,19 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..render.output import left_from_earlier, write_evaluation
+from ..render.output import MATCHES_START
 from ..store.atomic import staged
+from ..store.replacing import require_replaceable
+from ..store.table_files import MATCHES_FILE
 from ..wording import counted, listing, printable
-from .engine import engine
+from .workers import engine
 from .overrides import config_of
 
 
 def run_eval(arguments: Namespace) -> None:
     config = config_of(arguments)
     folder = Path(config.output.save_path.replace("{timestamp}", time.strftime("%Y%m%d_%H%M%S")))
+    require_replaceable(folder / MATCHES_FILE, MATCHES_START, arguments.force)
     with engine(arguments) as evaluate:
         result = evaluate(config)
         with staged() as staging:

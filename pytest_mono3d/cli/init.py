@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..api.loading import load_config
+from ..engine.loading import load_config
 from ..api.result import Result
-from ..config.document import Dumper
+from ..config.yaml_text import Dumper
 from ..config.layer import PATH_KEYS
 from ..config.merging import nested
 from ..errors import ConfigError, InputError, Mono3DError
 from ..gates.starter import starter_gates
 from ..store.atomic import write_whole
 from ..wording import counted, printable
-from .engine import engine
+from .workers import engine
 from .overrides import config_of, overrides_of
 
 _USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]

@@ -27,15 +27,19 @@ from ..store.table_files import MATCHES_FILE
 from ..views.object_table import object_table
 from ..views.worst_list import WorstListing, listing_statistics, worst_objects
 from ..wording import counted, printable, suggestion
-from .engine import engine
+from ..store.replacing import require_replaceable
+from .workers import engine
 from .overrides import config_of, overrides_of
 
 _PRINTED_WITH_OUTPUT = 20
+_LISTING_START = rb'\{\s*"error":.*"since_baseline":'
 
 
 def run_worst(arguments: Namespace) -> None:
     if arguments.input and arguments.config:
         raise ConfigError("give --input or --config, not both")
+    if arguments.output:
+        require_replaceable(Path(arguments.output), _LISTING_START, arguments.force)
     model: ModelSource = arguments.input or config_of(arguments)
     if arguments.input and arguments.input.lower().endswith((".yaml", ".yml")):
         model = load_config(arguments.input, overrides_of(arguments))

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..store.format1 import Format1Table
 from ..wording import listing
 from .comparability import has_todays_rules, require_same_rules, setting_notes
-from .rematch import COVERED, Rematcher
+from .rematch import COVERED, Rematcher, cases_gone
 
 #: Gives the rematched parts, for a caller that has workers of its own.
 Rematching = Callable[[Rematcher], Sequence[Part]]
@@ -40,7 +40,7 @@ def pair_tables(
                 "made from detailed-match files alone: labels were not checked, nor were settings, "
                 "and only 3D errors are known"
             )
-    elif [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases] and (
+    elif "labels.frame" in old and [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases] and (
         has_todays_rules(old.settings, new.settings)
     ):
         coverage = Coverage([case.name for case in new.cases], *[_kept(new)] * 2)
@@ -71,7 +71,7 @@ def _rematched(
         covered=[case.name for case, n in counts if n or not case.n_frames],
         labels=labels,
         labels_covered=labels if shared is None else int(shared[new["labels.frame"][new["labels.kept"]]].sum()),
-        only_in_model1=rematcher.cases_gone(new),
+        only_in_model1=cases_gone(stored, new),
         only_in_model2=[case.name for case, n in counts if case.n_frames and not n],
         with_new_frames=[case.name for case, n in counts if 0 < n < case.n_frames],
     )

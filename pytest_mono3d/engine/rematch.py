@@ -23,6 +23,15 @@ from .parts import model_part
 COVERED = "frames.covered"
 
 
+def cases_gone(stored: MatchTable, today: MatchTable) -> list[str]:
+    """The stored cases of which today's test set has no frame."""
+    gone = [case for case in stored.cases if case.name not in today.case_index]
+    if not gone or all(case.is_clip for case in (*gone, *today.cases)):
+        return [case.name for case in gone]
+    frames = {name for case in today.cases for name in case.frame_names}
+    return [case.name for case in gone if frames.isdisjoint(case.frame_names)]
+
+
 class Rematcher:
     def __init__(self, stored: MatchTable, today: Settings) -> None:
         self._stored, self._today = stored, today
@@ -47,14 +56,6 @@ class Rematcher:
         rules = self.settings, self._classes, measures_on(self.settings)
         part = model_part(labelled, labels, self._detections(stored_frame), crops, findings, *rules)
         return replace(part, arrays={**part.arrays, COVERED: stored_frame >= 0})
-
-    def cases_gone(self, today: MatchTable) -> list[str]:
-        """The stored cases of which today's test set has no frame."""
-        gone = [case for case in self._stored.cases if case.name not in today.case_index]
-        if not gone or all(case.is_clip for case in (*gone, *today.cases)):
-            return [case.name for case in gone]
-        frames = {name for case in today.cases for name in case.frame_names}
-        return [case.name for case in gone if frames.isdisjoint(case.frame_names)]
 
     def _stored_frames(self, case: CaseInfo) -> Array:
         """For each of the case's frames, its row in the stored table, or -1."""

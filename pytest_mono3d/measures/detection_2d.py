@@ -27,6 +27,11 @@ from ..data.table import MatchTable
 from ..document import Section, number
 from .precision_recall import average_precision, precision_envelope, score_order
 
+NO_SCORE_REACHES = (
+    "No score reaches metrics_2d.conf_threshold, so nothing counts as found. If the scores are not "
+    "between 0 and 1, set a threshold on their scale."
+)
+
 _MEANS = {"map": "ap", "map_allpoint": "ap_allpoint"}
 _CURVES = (*_MEANS, *_MEANS.values())
 
@@ -168,12 +173,7 @@ class Detection2D(Measure):
 
 
 def threshold_notes(overall: Mapping[str, Any], detections: int) -> list[str]:
-    if detections and overall.get("tp") == overall.get("fp") == 0:
-        return [
-            "No score reaches metrics_2d.conf_threshold, so nothing counts as found. If the scores "
-            "are not between 0 and 1, set a threshold on their scale."
-        ]
-    return []
+    return [NO_SCORE_REACHES] if detections and overall.get("tp") == overall.get("fp") == 0 else []
 
 
 def _n_labels(table: MatchTable, where: Slice) -> int:

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from ..errors import GateFailure, Mono3DError
-from ..figures.slices import Slice
+from ..analysis.slices import Slice
 from ..gates.rules import Rule, rules_of, unique_ids
 from ..gates.verdict import Verdict
 from .notes import notes_of
 from .suite import Suite
 
-if TYPE_CHECKING:
-    from .worker import Worker
-
 DATASET_ITEM = "dataset"
+#: An item costs pytest a millisecond, so with more cases than this, one item stands for several.
+_MOST_CASE_ITEMS = 1000
+
+#: Gives the suite that a node's marker names.
+SuiteOf = Callable[[Any], Suite]
 
 _SUITES_WITH_CASES = pytest.StashKey[list[Suite]]()
 
@@ -42,14 +44,16 @@ class GateItem(Step):
 
     def _hold(self, suite: Suite, rule: Rule, where: Slice) -> None:
         try:
-            verdict = suite.judge().verdict(rule, where)
+            verdicts = suite.judge().verdicts(rule, where)
         except Mono3DError as error:
-            verdict = Verdict("failed", rule.metric.name, str(where), rule.limits, str(error))
-        notes_of(self).verdicts.append(verdict)
-        if verdict.status == "failed":
-            raise GateFailure(verdict.message)
-        if verdict.status == "skipped":
-            pytest.skip(verdict.message)
+            unjudged = Verdict("failed", rule.metric.name, str(where), rule.limits, str(error))
+            notes_of(self).verdicts.append(unjudged)
+            raise
+        notes_of(self).verdicts += verdicts
+        if failed := [verdict.message for verdict in verdicts if verdict.status == "failed"]:
+            raise GateFailure("\n\n".join(failed))
+        if all(verdict.status == "skipped" for verdict in verdicts):
+            pytest.skip(verdicts[0].message)
 
 
 class ReportItem(pytest.Function):
@@ -61,21 +65,27 @@ class ReportItem(pytest.Function):
 
 def report(mono3d_snapshot: Any, mono3d_result: Any) -> None:
     if not mono3d_snapshot == mono3d_result.report:
-        raise AssertionError("the report does not match its snapshot")
+        raise GateFailure("the report does not match its snapshot")
+
+
+def is_gate(item: pytest.Item) -> bool:
+    """Whether a suite's item is a gate or a Python test."""
+    return isinstance(item, GateItem) or not isinstance(item, Step | ReportItem)
 
 
 class SuiteFile(pytest.File):
-    def __init__(self, *, worker: "Worker", **kwargs: Any) -> None:
+    def __init__(self, *, suite_of: SuiteOf, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._worker = worker
+        self._suite_of = suite_of
         self.add_marker(pytest.mark.mono3d(self.path.name))
 
     def collect(self) -> Iterator[pytest.Item]:
-        suite = _loaded(self, self._worker)
+        suite = _loaded(self, self._suite_of)
         yield from _case_items(self, suite, "")
-        gates = [
-            (r, where) for r in rules_of(suite.config, suite.case_names()) for where in r.slices
-        ]
+        try:
+            gates = [(r, where) for r in rules_of(suite.config, suite.cases()) for where in r.slices]
+        except Mono3DError as error:
+            raise self.CollectError(str(error)) from None
         ids = unique_ids(rule.label(where) for rule, where in gates)
         for gate_id, (rule, where) in zip(ids, gates, strict=True):
             yield GateItem.from_parent(
@@ -85,14 +95,14 @@ class SuiteFile(pytest.File):
             yield ReportItem.from_parent(self, name="report", callobj=report)
 
 
-def with_case_items(collector: pytest.Collector, made: list[Any], worker: "Worker") -> list[Any]:
+def with_case_items(collector: pytest.Collector, made: list[Any], suite_of: SuiteOf) -> list[Any]:
     """Put a config's case items ahead of the first test in the module that uses it."""
     seen = (collector.getparent(pytest.Module) or collector).stash.setdefault(
         _SUITES_WITH_CASES, []
     )
     items = []
     for test in made:
-        if test.get_closest_marker("mono3d") and (suite := _loaded(test, worker)) not in seen:
+        if test.get_closest_marker("mono3d") and (suite := _loaded(test, suite_of)) not in seen:
             seen.append(suite)
             prefix = f"{len(seen)}-{suite.config.stem}-" if len(seen) > 1 else ""
             for item in _case_items(collector, suite, prefix):
@@ -104,15 +114,15 @@ def with_case_items(collector: pytest.Collector, made: list[Any], worker: "Worke
     return items
 
 
-def parametrize_cases(metafunc: pytest.Metafunc, worker: "Worker") -> None:
-    names = _loaded(metafunc.definition, worker).case_names()
+def parametrize_cases(metafunc: pytest.Metafunc, suite_of: SuiteOf) -> None:
+    names = [case.name for case in _loaded(metafunc.definition, suite_of).cases()]
     ids = unique_ids(names) or [DATASET_ITEM]
     metafunc.parametrize("mono3d_case", names or [None], ids=ids, indirect=True)
 
 
-def _loaded(node: Any, worker: "Worker") -> Suite:
+def _loaded(node: Any, suite_of: SuiteOf) -> Suite:
     try:
-        return worker.suite_of(node)
+        return suite_of(node)
     except Mono3DError as error:
         raise pytest.Collector.CollectError(str(error)) from None
 
@@ -124,6 +134,9 @@ def _case_items(parent: pytest.Collector, suite: Suite, prefix: str) -> Iterator
         name = f"{DATASET_ITEM}[{prefix[:-1]}]" if prefix else DATASET_ITEM
         yield Step.from_parent(parent, name=name, run=suite.check_datasets)
         return
-    names = suite.case_names()
-    for name, case_id in zip(names, unique_ids(prefix + name for name in names), strict=True):
-        yield Step.from_parent(parent, name=f"case[{case_id}]", run=partial(suite.check_case, name))
+    groups = [[case.name] for case in suite.cases()]
+    if len(groups) > _MOST_CASE_ITEMS:
+        groups = [[case.name for case in task.cases] for task in suite.model.tasks]
+    labels = ("..".join(dict.fromkeys([names[0], names[-1]])) for names in groups)
+    for names, case_id in zip(groups, unique_ids(prefix + label for label in labels), strict=True):
+        yield Step.from_parent(parent, name=f"case[{case_id}]", run=partial(suite.check_cases, names))

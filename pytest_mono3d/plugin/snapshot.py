@@ -9,8 +9,10 @@ from syrupy.data import SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
-from ..reports.differences import Difference, difference_lines, differences, figures_of
+from ..render.differences import ABSENT, Difference, difference_lines, differences
 from ..store.atomic import write_whole
+from ..measures import all_metrics
+from ..views.evaluation_report import REPORT_VERSION, flattened
 from ..wording import counted, file_name
 from .options import Options
 
@@ -40,7 +42,9 @@ class ReportExtension(SingleFileSnapshotExtension):
         return SnapshotCollections()
 
     def serialize(self, data: Any, **_: Any) -> bytes:
-        figures = figures_of(getattr(data, "report", data))
+        figures = getattr(data, "report", data)
+        if isinstance(figures, dict):
+            figures = {key: value for key, value in figures.items() if key != "evaluation_config"}
         return (json.dumps(figures, indent=2, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
@@ -49,9 +53,17 @@ class ReportExtension(SingleFileSnapshotExtension):
     def moved(self, stored: Any, current: Any) -> list[Difference] | None:
         """None if the stored file is damaged. Raising would keep an update from repairing it."""
         try:
-            return differences(json.loads(stored), json.loads(current), self.tolerance)
+            old, new = json.loads(stored), json.loads(current)
+            moved = differences(old, new, self.tolerance)
         except (ValueError, RecursionError):
             return None
+        # A snapshot is not failed by figures that were added after its release. One of a part of a
+        # report has no version, and is told by having no figure of that name at all.
+        version = old.get("format_version") if isinstance(old, dict) else None
+        if isinstance(version, int):
+            return [d for d in moved if d.old != ABSENT or version >= REPORT_VERSION]
+        names = {key.rpartition(".")[2] for key, _ in flattened(old)}
+        return [d for d in moved if d.old != ABSENT or not _is_later_figure(d.key, names)]
 
     @classmethod
     def write_snapshot_collection(
@@ -59,6 +71,11 @@ class ReportExtension(SingleFileSnapshotExtension):
     ) -> None:
         data = next(iter(snapshot_collection)).data
         write_whole(Path(snapshot_collection.location), data or b"", durable=True)
+
+
+def _is_later_figure(key: str, known: set[str]) -> bool:
+    name = key.rpartition(".")[2]
+    return (name in all_metrics() or "left_out" in key.split(".")) and name not in known
 
 
 class Snapshots:

@@ -1,100 +1,26 @@
 """A config under pytest: its model, its baseline and its judge, each made once in a process."""
 
 import os
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
 
-import msgspec
-import xxhash
-
-from ..api.cases import CaseReader
 from ..api.comparison import Comparison, comparison_of
-from ..api.evaluation import result_of
-from ..api.loading import live_baseline
-from ..api.result import CaseResult, Result
+from ..api.result import Result
 from ..api.sources import Model
-from ..catalogue import Metric
 from ..config.settings import Config
-from ..core.table import MatchTable
+from ..data.frames import Case
+from ..engine.lining_up import can_be_rematched
+from ..engine.loading import live_baseline
+from ..engine.rematch import Rematcher
 from ..errors import InputError, Mono3DError
-from ..figures.measure import Figures
-from ..figures.slices import Slice
-from ..formats.layout import Case, find_dataset
-from ..gates.command import command_for
+from ..gates.command import Commands
 from ..gates.judge import Judge
-from ..reports.evaluation import finding_lines
-from ..store.baselines import baseline_path
-from ..store.run_folder import CaseSlots
-from ..store.tables import read_table
+from ..store.run_folder import TaskSlots
+from ..store.table_files import baseline_path, read_table
+from ..views.evaluation_report import run_notes
 from .options import Options
-
-T = TypeVar("T")
-
-
-class Once(Generic[T]):
-    """Remembers a call's value or its error, so that fifty gates do not each retry a bad input."""
-
-    def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-        self._outcome: list[T] | Mono3DError = []
-
-    def __call__(self) -> T:
-        if isinstance(self._outcome, list) and not self._outcome:
-            try:
-                self._outcome = [self._make()]
-            except Mono3DError as error:
-                self._outcome = error
-        if isinstance(self._outcome, Mono3DError):
-            raise self._outcome.with_traceback(None)
-        return self._outcome[0]
-
-    def value_if_made(self) -> T | None:
-        return self._outcome[0] if isinstance(self._outcome, list) and self._outcome else None
-
-
-def evaluation_key(config: Config) -> str:
-    return xxhash.xxh3_128_hexdigest(msgspec.json.encode(config.evaluation))
-
-
-class SharedEvaluation:
-    """An evaluation whose cases all of the run's workers compute together."""
-
-    def __init__(self, config: Config, run_folder: str, cache_dir: str | None) -> None:
-        self.config = config
-        self._reader = CaseReader(config.evaluation, cache_dir)
-        self._slots = CaseSlots(run_folder, evaluation_key(config), config.evaluation)
-        self.dataset = Once(partial(find_dataset, config))
-        self.result = Once(self._gathered)
-
-    @cached_property
-    def cases(self) -> dict[str, Case]:
-        return {case.name: case for case in self.dataset()}
-
-    def check_case(self, name: str) -> None:
-        self._ensure(name, wait=True)
-        self._slots.raise_faults(name)
-
-    def case_result(self, name: str) -> CaseResult:
-        self._ensure(name, wait=True)
-        return CaseResult(self.config, Figures(self._slots.table(name)))
-
-    def _ensure(self, name: str, wait: bool) -> None:
-        self._slots.ensure(name, partial(self._reader.table, self.cases[name]), wait)
-
-    def _gathered(self) -> Result:
-        def part(name: str) -> MatchTable | InputError:
-            self._ensure(name, wait=True)
-            try:
-                return self._slots.table(name)
-            except InputError as error:
-                return error
-
-        # First what nobody holds, from the far end, where case items have not yet reached.
-        for name in reversed(self.cases):
-            self._ensure(name, wait=False)
-        return result_of(self.config, self.dataset(), map(part, self.cases))
+from .shared_evaluation import Once, SharedEvaluation, evaluation_key
 
 
 class Suite:
@@ -106,8 +32,14 @@ class Suite:
         labels = {k: v for k, v in options.overrides.items() if k == "dataset.gt_path"}
         self.live = Once(lambda: (old := live_baseline(config, labels)) and shared(old))
         self.result = Once(self._result)
+        self._baseline = Once(self._open_baseline)
+        self._rematching = Once(self._rematching_slots)
         self.comparison = Once(self._compared)
         self.judge = Once(self._judge)
+
+    @property
+    def model_name(self) -> str:
+        return self._options.label or os.path.basename(self.config.dataset.det_path or "")
 
     @property
     def stored_baseline(self) -> Path | None:
@@ -118,17 +50,29 @@ class Suite:
     def is_updating(self) -> bool:
         return self._options.update_baseline and self.stored_baseline is not None
 
-    def case_names(self) -> list[str]:
-        """No names if the dataset cannot be listed; using the suite then raises why."""
+    @property
+    def commands(self) -> Commands:
+        stated, options = self.config.baseline, self._options
+        baseline = self.stored_baseline or (stated.config or stated.det_path if stated else None)
+        paths = {"--config": self.config.source, "--det-path": options.det_path, "--gt-path": options.gt_path}
+        return Commands(paths, baseline)
+
+    def cases(self) -> Sequence[Case]:
+        """None if the dataset cannot be listed; using the suite then raises why."""
         try:
-            return list(self.model.cases)
+            return self.model.dataset()
         except Mono3DError:
             return []
 
-    def check_case(self, name: str) -> None:
-        self.model.check_case(name)
-        if (live := self.live()) and name in live.cases:
-            live.check_case(name)
+    def check_cases(self, names: Sequence[str]) -> None:
+        self.model.check_cases(names)
+        if live := self.live():
+            live.check_cases([name for name in names if name in live.task_of])
+        elif self.stored_baseline and not self.is_updating:
+            # Done here so that the workers share it. A gate that needs the baseline tells of its faults.
+            with suppress(Mono3DError):
+                if can_be_rematched(self._baseline().table):
+                    self._rematching().finish(self.model.task_of[names[0]])
 
     def check_datasets(self) -> None:
         self.model.dataset()
@@ -139,7 +83,7 @@ class Suite:
         """What a reader of a green run should know, as far as this process has found out."""
         notes = []
         if result := self.model.result.value_if_made():
-            notes += finding_lines(result.figures.findings)
+            notes += run_notes(result.figures)
         if comparison := self.comparison.value_if_made():
             notes += comparison.pairing.caveats
         if self.config.gates and suite_file.suffix == ".py":
@@ -155,7 +99,7 @@ class Suite:
             live.result()
         return Result(self.config, figures)
 
-    def _baseline(self) -> Model:
+    def _open_baseline(self) -> Model:
         if live := self.live():
             name = live.config.stem if live.config.source != self.config.source else ""
             return Model(
@@ -177,25 +121,13 @@ class Suite:
 
     def _compared(self) -> Comparison:
         result = self.result()
-        name = os.path.basename(self.config.dataset.det_path or "")
-        return comparison_of(self._baseline(), Model(name, result.table, result))
+        return comparison_of(self._baseline(), Model(self.model_name, result.table, result), rematching=lambda _: self.model.every_part(self._rematching()))
+
+    def _rematching_slots(self) -> TaskSlots:
+        live = self.live()
+        identity = evaluation_key(live.config.settings) if live else str(self.stored_baseline)
+        return self.model.rematching(Rematcher(self._baseline().table, self.config.settings), identity)
 
     def _judge(self) -> Judge:
         figures = self.result().figures
-        return Judge(
-            figures,
-            lambda: self.comparison().pairing,
-            self._options.strict,
-            self.is_updating,
-            partial(self.command, figures),
-        )
-
-    def command(self, figures: Figures, metric: Metric, where: Slice, compared: bool) -> str | None:
-        stated, options = self.config.baseline, self._options
-        baseline = self.stored_baseline or (stated.config or stated.det_path if stated else None)
-        paths = {
-            "config": self.config.source,
-            "det-path": options.det_path,
-            "gt-path": options.gt_path,
-        }
-        return command_for(metric, where, figures, paths, baseline if compared else None)
+        return Judge(figures, lambda: self.comparison().pairing, self._options.strict, self.is_updating, self.commands)

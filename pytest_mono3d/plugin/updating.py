@@ -4,23 +4,20 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..api.loading import load_config
-from ..catalogue import METRICS_2D, ROW_METRICS
-from ..core.table import MatchTable
-from ..errors import ConfigError, InputError, Mono3DError
-from ..figures.measure import Figures
-from ..figures.pairing import Pairing
-from ..figures.slices import Slice
+from ..analysis.axes import of_class
+from ..data.table import MatchTable
+from ..engine.lining_up import pair_tables
+from ..engine.loading import load_config
+from ..engine.rematch import cases_gone
+from ..errors import ConfigError, InputError, Mono3DError, NotStoredError
+from ..measures import measures_on
+from ..measures.findings import total
 from ..store.archive import Archive, NewerFormatError
 from ..store.atomic import staged
-from ..store.baselines import PackedBaseline
-from ..store.tables import read_table
+from ..store.table_files import baseline_bytes, read_table
 from ..wording import aligned, listing, printable
 from .options import Options
 from .suite import Suite
-
-_SHOWN_2D = ("map_allpoint", "precision", "recall")
-_SHOWN_3D = ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
 
 
 def update_baselines(suites: Sequence[Suite], options: Options) -> list[str]:
@@ -40,16 +37,15 @@ def update_baselines(suites: Sequence[Suite], options: Options) -> list[str]:
             table, name = suite.result().table, printable(os.path.relpath(path))
             old = _old_baseline(path)
             _refuse_lacking_cases(path, old, table)
-            packed = PackedBaseline(table, os.path.relpath(suite.config.source or "", options.root))
-            if old and packed.equals_file(path):
+            content = baseline_bytes(table, os.path.relpath(suite.config.source or "", options.root))
+            if old and path.read_bytes() == content:
                 lines.append(f"baseline unchanged: {name}")
                 continue
             if options.keep_baselines and path.exists():
                 raise Mono3DError(f"{name} holds another model; choose another name, or delete it")
             if old:
                 _refuse_another_suites_file(path, suite, options.root)
-            with staging.open(path) as file:
-                packed.write(file)
+            staging.write(path, content)
             lines += [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]
     return lines
 
@@ -68,14 +64,17 @@ def _refuse_another_suites_file(path: Path, suite: Suite, root: Path) -> None:
         own = load_config(suite.config.source or {})
     except ConfigError:
         return  # It has moved since.
-    if owner.baseline == own.baseline and owner.evaluation != own.evaluation:
+    if owner.baseline == own.baseline and owner.settings != own.settings:
         raise _shared_file(owner.source, suite, path)
 
 
 def _old_baseline(path: Path) -> MatchTable | None:
     """None if there is none, or if it is damaged: writing it again is how that is mended."""
     try:
-        return read_table(path) if path.exists() else None
+        table = read_table(path) if path.exists() else None
+        for part in table.parts if table else ():
+            part.loaded()  # Damage shows only in what is read.
+        return table
     except NewerFormatError:
         raise
     except InputError:
@@ -84,12 +83,12 @@ def _old_baseline(path: Path) -> MatchTable | None:
 
 def _refuse_lacking_cases(path: Path, old: MatchTable | None, new: MatchTable) -> None:
     """Half a dataset must not quietly become the standard."""
-    if skipped := Figures(new).findings["skipped_cases"]:
+    if skipped := total(new, "skipped_cases"):
         raise Mono3DError(
             f"{path} was not written: {skipped} labelled cases have no results. "
             "Run the model on them, or leave them out with dataset.split"
         )
-    if old and (gone := [case.name for case in old.cases if case.name not in new.case_index]):
+    if old and (gone := cases_gone(old, new)):
         raise Mono3DError(
             f"{path} was left as it is: this run lacks its cases {listing(gone)}. "
             "If they are retired, delete the file and update again"
@@ -98,14 +97,22 @@ def _refuse_lacking_cases(path: Path, old: MatchTable | None, new: MatchTable) -
 
 def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
     try:
-        pairing = Pairing(old, new, max_uncovered=1)
+        pairing = pair_tables(old, new, max_uncovered=1)
     except Mono3DError as error:
         return [f"  not comparable with the old one: {error}"]
-    figures = [(METRICS_2D[name], Slice()) for name in _SHOWN_2D]
-    figures += [(ROW_METRICS[name], Slice(c)) for c in new.classes.names_3d for name in _SHOWN_3D]
+    figures = [
+        (metric, of_class(name))
+        for measure in measures_on(new.settings)
+        for metric in measure.headlines
+        if not metric.needs_baseline and not measure.unmet_need(metric, new.settings, False)
+        for name in (measure.classes(metric, new.settings) if metric.noun == "sample" or metric.needs_class else [None])
+    ]
     rows = [["metric", "slice", "old", "new", "change"]]
     for metric, where in figures:
-        change = pairing.change(metric, where)
+        try:
+            change = pairing.change(metric, where)
+        except NotStoredError:
+            continue
         if change.diff is not None:
             values = (
                 metric.show(change.model1),

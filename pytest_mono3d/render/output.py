@@ -10,6 +10,7 @@ from ..analysis.pairing import Pairing
 from ..config.settings import OutputSettings
 from ..document import Document, as_markdown, as_text
 from ..gates.verdict import Verdict
+from .run_outcome import RunOutcome
 from ..store.atomic import Staging
 from ..store.detailed import DETAILED_FILE
 from ..store.table_files import MATCHES_FILE, write_table
@@ -22,6 +23,9 @@ from .listings import as_json, write_detailed_matches
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
 COMMON_FILE = "common_matches.json"
+#: How the outputs begin whose names another program's files may have too.
+COMMON_START = rb'\{\s*"model1_name":[^\n]*\s*"model2_name":[^\n]*\s*"statistics":'
+MATCHES_START = rb"PK\x03\x04.{26}header\.npy"
 
 
 def report_name(kind: str, ending: str) -> str:
@@ -72,12 +76,13 @@ def write_page(
     pairing: Pairing | None = None,
     verdicts: Sequence[Verdict] = (),
     title: str = "",
+    outcome: RunOutcome | None = None,
 ) -> None:
     from ..views.overview import overview
     from .page import page
 
     views = overview(figures, pairing) if figures or pairing else None
-    staging.write(path, page(title or documents[0].title, verdicts, views, documents))
+    staging.write(path, page(title or documents[0].title, verdicts, views, documents, outcome))
 
 
 def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:

@@ -9,6 +9,9 @@ from ..config.settings import as_builtins
 from ..data.table import MatchTable
 from ..errors import NotStoredError
 from ..measures import measures_on
+from ..measures.detection_2d import NO_SCORE_REACHES
+from ..measures.findings import MEASURE as FINDINGS
+from ..measures.findings import finding_lines
 
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
@@ -33,6 +36,17 @@ def measure_section(figures: Figures, measure: Measure) -> Report | None:
         return own
     blocks = measure.layout(figures.table)
     return laid_out(blocks, lambda b: figures.grid(b.metrics, [w for _, w in b.rows])) if blocks else None
+
+
+def run_notes(figures: Figures) -> list[str]:
+    """What a reader of even a green run should know about its input."""
+
+    def make() -> list[str]:
+        dataset = FINDINGS.section(figures)
+        is_confident = figures.table["detections.confident"].any()
+        return finding_lines(dataset) + ([] if is_confident or not dataset["detections"] else [NO_SCORE_REACHES])
+
+    return figures.table.derived("notes", make)
 
 
 def case_report(table: MatchTable) -> Report:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import ConfigError, InputError, needs_extra
 from ..store.atomic import staged
 from ..wording import counted, printable
-from .engine import progress
+from .workers import progress
 
 with needs_extra("video"):
     import av
@@ -30,7 +30,8 @@ def run_frames(arguments: Namespace) -> None:
                         if path.exists() and not arguments.force:
                             raise ConfigError(f"{printable(path)} exists; --force replaces it")
                         with staging.open(path) as image:
-                            frame.to_image().save(image, **options)
+                            upright = frame.to_image().rotate(frame.rotation, expand=True)
+                            upright.save(image, **options)
                     advance(1)
     except av.FFmpegError as error:
         raise InputError(f"{printable(video)}: cannot be decoded: {error.strerror}") from error
