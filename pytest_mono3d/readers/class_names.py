@@ -14,6 +14,7 @@ from ..wording import type_problem
 from .files import fault_in, read_text
 
 NAMES_FILE = "classes.txt"
+_NAMES_FILES = (NAMES_FILE, "data.yaml", "data.yml", "dataset.yaml", "obj.names")
 
 
 def read_class_names(path: str) -> dict[int, str]:
@@ -27,14 +28,18 @@ def read_class_names(path: str) -> dict[int, str]:
     if not listed or not isinstance(listed, list | dict):
         raise fault_in(path, 0, "expected class names: one on each line, or in YAML under 'names'")
     pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
+    names = {str(i): "" if name is None else " ".join(str(name).split()) for i, name in pairs}
     try:
-        return msgspec.convert({str(i): str(n) for i, n in pairs}, dict[int, Text], str_keys=True)
+        return msgspec.convert(names, dict[int, Text], str_keys=True)
     except msgspec.ValidationError as error:
         raise fault_in(path, 0, f"names: {type_problem(error)[0]}") from error
 
 
-def first_class_names(paths: Iterable[str]) -> dict[int, str] | None:
-    """The names in the first of these files that is there and is not empty."""
+def class_names_in(
+    folders: Iterable[str], files: Iterable[str] = _NAMES_FILES
+) -> dict[int, str] | None:
+    """The names in the first such file that is there and is not empty."""
+    paths = (os.path.join(folder, name) for folder in folders for name in files)
     path = next((p for p in paths if os.path.isfile(p) and os.path.getsize(p)), None)
     return read_class_names(path) if path else None
 

@@ -97,8 +97,10 @@ class Lines(Rows):
             faults.add(frames[file], 0, shape.too_many_rows)
         if len(controls) > len(newlines):
             self._refuse_binary(data, controls, frames)
-        allowed = np.bincount(shape.counts, minlength=max(shape.counts) + 2) > 0
-        allowed[-1] = shape.allows_more
+        most = max(shape.counts)
+        allowed = np.bincount(shape.counts, minlength=2 * most + 1) > 0
+        # Twice as many fields may be two rows on one line.
+        allowed[most + 1 : -1] = shape.allows_more
         right = allowed.take(self.count, mode="clip")
         if not right.all():
             self.blame(np.flatnonzero(~right), self._wrong_count)

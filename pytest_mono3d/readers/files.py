@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
@@ -11,6 +12,9 @@ MAX_FILE_BYTES = 64 << 20
 
 # Enough for most frames; allocating more for each would take longer than reading it.
 _FIRST_READ = 1 << 13
+# Files are announced to the disk this many at a time, so that their waits overlap.
+_READS_IN_FLIGHT = 32
+_READ_AHEAD = 1 << 17
 # Non-blocking, so that a stray named pipe cannot hang a run.
 _FLAGS = os.O_RDONLY | os.O_NONBLOCK
 
@@ -19,31 +23,45 @@ class Unreadable(Exception):
     """Arguments: the line (0 for the whole file) and the problem."""
 
 
-def read_bytes(path: str, folder: int | None = None) -> bytes:
-    """By raw descriptors, `folder` too: with 200,000 small files, `open()` would double the time."""
-    try:
-        descriptor = os.open(path, _FLAGS, dir_fd=folder)
-        try:
-            data = os.read(descriptor, _FIRST_READ)
-            return data if len(data) < _FIRST_READ else _with_the_rest(data, descriptor)
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        raise Unreadable(0, f"cannot be read: {error.strerror}") from error
+def read_bytes(path: str) -> bytes:
+    (data,), failed = read_many([path], None)
+    if data is None:
+        raise failed[0]
+    return data
 
 
 def read_many(
-    names: Sequence[str], folder: int
+    names: Sequence[str], folder: int | None
 ) -> tuple[list[bytes | None], dict[int, Unreadable]]:
-    """Each file's content; or None, and under its index why it cannot be read."""
-    contents: list[bytes | None] = []
-    failed = {}
-    for name in names:
+    """Each file's content; or None, and under its index why it cannot be read.
+
+    By raw descriptors, `folder` too: with 200,000 small files, `open()` would double the time.
+    """
+    contents: list[bytes | None] = [None] * len(names)
+    failed: dict[int, Unreadable] = {}
+    for start in range(0, len(names), _READS_IN_FLIGHT):
+        descriptors: dict[int, int] = {}
         try:
-            contents.append(read_bytes(name, folder))
-        except Unreadable as error:
-            failed[len(contents)] = error
-            contents.append(None)
+            for index, name in enumerate(names[start : start + _READS_IN_FLIGHT], start):
+                try:
+                    descriptors[index] = descriptor = os.open(name, _FLAGS, dir_fd=folder)
+                    if sys.platform == "linux":
+                        os.posix_fadvise(descriptor, 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
+                except OSError as error:
+                    failed[index] = Unreadable(0, f"cannot be read: {error.strerror}")
+            for index, descriptor in descriptors.items():
+                try:
+                    if index not in failed:
+                        data = os.read(descriptor, _FIRST_READ)
+                        is_whole = len(data) < _FIRST_READ
+                        contents[index] = data if is_whole else _with_the_rest(data, descriptor)
+                except OSError as error:
+                    failed[index] = Unreadable(0, f"cannot be read: {error.strerror}")
+                except Unreadable as error:
+                    failed[index] = error
+        finally:
+            for descriptor in descriptors.values():
+                os.close(descriptor)
     return contents, failed
 
 

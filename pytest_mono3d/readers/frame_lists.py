@@ -68,17 +68,18 @@ def read_clips(config: Config, frames: Collection[str]) -> dict[str, tuple[str, 
 
 
 def _csv(path: str) -> list[tuple[int, str, str, float]]:
-    reader = csv.reader(read_text(path).splitlines(), skipinitialspace=True)
+    text = read_text(path)
+    # Spreadsheets save with semicolons where the decimal mark is a comma.
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
     except csv.Error as error:
         raise fault_in(path, reader.line_num, f"not valid CSV: {error}") from error
     rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith("#")]
     header = [name.lower() for name in rows[0][1]] if rows else []
     if not set(CLIP_COLUMNS) <= set(header):
-        problem = (
-            f"expected the header frame,case,position, with commas; got {listing(header):.200}"
-        )
+        problem = f"expected the header frame,case,position; got {listing(header):.200}"
         raise fault_in(path, rows[0][0] if rows else 0, problem)
     columns = [header.index(name) for name in CLIP_COLUMNS]
     entries = []

@@ -10,7 +10,7 @@ from itertools import islice
 from ..config.settings import Config
 from ..data.frames import Case, CaseFrames
 from ..errors import MAX_FAULTS, InputError
-from ..wording import listing, printable
+from ..wording import counted, listing, printable
 from .folders import sketch
 from .frame_lists import Names, read_clips, read_split
 from .reader import FLAT, Reader
@@ -147,7 +147,7 @@ def _flat_labels(
     extra = unlabelled & split
     clips = read_clips(config, every)
     if clips is not None and (unlisted := sorted(split - clips.keys())):
-        problem = f"no case is given for {len(unlisted):,} frames: {listing(unlisted)}"
+        problem = f"no case is given for {counted(len(unlisted), 'frame')}: {listing(unlisted)}"
         raise InputError(f"{printable(config.dataset.clips)}: {problem}")
     members = {}
     for case, frames in sorted(

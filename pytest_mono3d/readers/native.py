@@ -12,7 +12,7 @@ from ..config.classes import DEFAULT_NAMES
 from ..config.settings import Config
 from ..errors import InputError
 from . import json_frames, json_keys, txt
-from .class_names import NAMES_FILE, first_class_names
+from .class_names import NAMES_FILE, class_names_in
 from .files import fault_in
 from .folders import has_frames, names_in, subfolders, visible_subfolders
 from .frame_files import FolderReader, FrameFiles, FrameFolder
@@ -57,15 +57,17 @@ class NativeReader(FolderReader):
     def defaults(self) -> dict[str, Any]:
         if self.side == "det" or not self.path or self.config.classes.class_names:
             return {}
-        folders = [_first_frame_folder(self.path, self.side), self.path]
-        names = first_class_names(f"{folder}/{NAMES_FILE}" for folder in folders if folder)
+        frames = _first_frame_folder(self.path, self.side)
+        names = class_names_in(
+            [frames, os.path.dirname(frames), self.path] if frames else [self.path]
+        )
         ours = dict(enumerate(DEFAULT_NAMES))
         return {"classes.class_names": names} if names and not names.items() <= ours.items() else {}
 
     def own_class_names(self, folder: FrameFolder) -> dict[int, str] | None:
         if "classes.class_names" in self.config.places:
             return None
-        return first_class_names([f"{folder.path}/{NAMES_FILE}"])
+        return class_names_in([folder.path], [NAMES_FILE])
 
     def cases(self) -> list[str]:
         cases = sorted(name for name in self._case_names if self._frame_folders(name))

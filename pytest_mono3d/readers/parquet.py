@@ -7,20 +7,20 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import accumulate, islice, repeat
+from itertools import accumulate, islice, pairwise, repeat
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from ..data.boxes import Array, Detections, Labels
-from ..data.indexing import spans, stable_order
+from ..data.indexing import spans
 from ..errors import InputError
 from ..wording import listing, printable
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, require_pixel_corners_by_run
 from .files import fault_in
 from .parsing import BoxesT
 from .reader import FLAT, Reader, Request, Side
-from .table_columns import BOX3D, CASE, POSITION, check_names, plain_extras
+from .table_columns import BOX3D, CASE, check_names, plain_extras
 
 if TYPE_CHECKING:
     from .table_blocks import Block, Groups
@@ -107,14 +107,11 @@ class TableReader(Reader):
             runs = block.index.runs.get(case, {})
             if "" in runs:
                 block.require_no_objects(runs[""])
-            if self.side == "gt" and POSITION in block.column_names:
-                found |= zip(runs, block.positions(list(runs.values())), strict=True)
-            else:
-                found |= dict.fromkeys(runs)
+            positions = block.positions(runs) if self.side == "gt" else None
+            found |= zip(runs, positions, strict=True) if positions else dict.fromkeys(runs)
         found.pop("", None)
-        known = [(position, name) for name, position in found.items() if position is not None]
-        if known and len(known) == len(found):
-            return {name: position for position, name in sorted(known)}
+        if None not in found.values():
+            return dict(sorted(found.items(), key=lambda item: (item[1], item[0])))
         return dict.fromkeys(found if len(blocks) == 1 else sorted(found))
 
     def _read(self, request: Request, parse: Callable[["TableRows"], BoxesT]) -> BoxesT:
@@ -123,20 +120,22 @@ class TableReader(Reader):
         starts = [0, *accumulate(len(frames) for _, frames in request)]
         wanted = [groups for case, _ in request for groups in self._blocks.get(case, [])]
         blocks = self._decoded(list({id(g): g for g in wanted}.values()) or self._any_block)
-        parts, errors = [], []
+        asked = [(block, *_rows_asked_for(block, request, starts)) for block in blocks]
+        parts, orders, errors = [], [], []
         extras = plain_extras(self.config, self.side)
-        for block in blocks:
+        for block, rows, frames in [each for each in asked if len(each[1])] or asked[:1]:
             try:
-                rows, frames = _rows_asked_for(block, request, starts)
-                parts.append(parse(TableRows(block, rows, frames, self.classes, extras)))
+                table_rows = TableRows(block, rows, frames, self.classes, extras)
+                parts.append(parse(table_rows))
+                orders.append(table_rows.order_in_frame)
             except InputError as error:
                 errors.append(error)
         if errors:
             raise InputError.merged(errors)
         boxes = type(parts[0]).concatenated(parts)
         if len(parts) > 1:
-            if (boxes.frame[1:] < boxes.frame[:-1]).any():
-                boxes = boxes.take(stable_order(boxes.frame))
+            if any(a.frame[-1] >= b.frame[0] for a, b in pairwise(filter(len, parts))):
+                boxes = boxes.take(np.lexsort([np.concatenate(orders), boxes.frame]))
             if np.bincount(boxes.frame).max(initial=0) > MAX_OBJECTS_PER_FRAME:
                 raise InputError(printable(f"{self.path}: {TOO_MANY_OBJECTS}"))
         require_pixel_corners_by_run(

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -19,15 +19,16 @@ import pyarrow.parquet as pq
 
 from ..config.settings import Config
 from ..data.boxes import Array
-from ..data.indexing import run_starts, stable_order
+from ..data.indexing import run_starts
 from ..errors import InputError
 from .arrow_columns import WrongValue, distinct, numbers, repeated_word
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS
 from .files import fault_in
 from .reader import Side
-from .table_columns import CASE, CLASS, FRAME, POSITION, found_columns
+from .table_columns import CASE, CLASS, FRAME, ORDER, POSITION, found_columns
 
 MAX_ROWS = 100_000_000
+ORDERS = MAX_OBJECTS_PER_FRAME + 1
 
 # Small row groups are decoded together up to this size, which still fits the processor's cache.
 _BLOCK_ROWS = 30_000
@@ -171,14 +172,15 @@ class Block:
 
     @cached_property
     def index(self) -> FrameIndex:
-        self.load([CASE, FRAME])
+        self.load([CASE, FRAME, ORDER])
         (cases, case), (frames, frame) = self.names(CASE), self.names(FRAME)
         for number in (n for n, name in enumerate(frames) if "/" in name and (frame == n).any()):
             problem = f"a frame's name cannot hold a '/', got {frames[number]!r:.60}"
             raise self.fault(int((frame == number).argmax()), FRAME, problem)
         keys, order = case.astype(np.int64) * len(frames) + frame, None
-        if (keys[1:] < keys[:-1]).any():
-            order = stable_order(keys) if keys.max() < 2**31 else np.argsort(keys, kind="stable")
+        ranks = keys * ORDERS + self.order_in_frame
+        if (ranks[1:] < ranks[:-1]).any():
+            order = _stable_order(ranks)
             keys = keys.take(order)
         starts = np.append(np.flatnonzero(run_starts(keys)), len(keys))
         runs: dict[str, dict[str, int]] = {}
@@ -194,11 +196,24 @@ class Block:
             raise self.fault(int(index.rows(starts[run])), FRAME, TOO_MANY_OBJECTS)
         return index
 
-    def positions(self, runs: Sequence[int]) -> list[float | None]:
-        """Each frame's place in time, as its first row states it."""
-        rows = self.index.rows(self.index.starts[list(runs)])
-        values = self.converted(POSITION, numbers).take(rows).tolist()
-        return [value if math.isfinite(value) else None for value in values]
+    @cached_property
+    def order_in_frame(self) -> Array:
+        """(n,) whole numbers under ORDERS; all 0 if the table does not state them."""
+        if ORDER not in self.column_names:
+            return np.zeros(self.length, np.int16)
+        stated = self.converted(ORDER, numbers)
+        order: Array = np.fmin(np.fmax(stated, 0), ORDERS - 1).astype(np.int16)
+        return order
+
+    def positions(self, runs: Mapping[str, int]) -> list[float | None] | None:
+        """Each frame's place in time: as its first row states it, or else its number if it is one."""
+        if POSITION in self.column_names:
+            rows = self.index.rows(self.index.starts[list(runs.values())])
+            values = self.converted(POSITION, numbers).take(rows).tolist()
+            return [value if math.isfinite(value) else None for value in values]
+        if isinstance(self.converted(FRAME, distinct)[0][-1], int | float):
+            return [float(name) if name.isdecimal() else None for name in runs]
+        return None
 
     def require_no_objects(self, run: int) -> None:
         """A row with no frame only says that its case exists."""
@@ -299,6 +314,12 @@ def _joined(pieces: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
         common = pa.float64() if all(map(pa.types.is_primitive, types)) else pa.string()
     alike = (piece if piece.type == common else piece.cast(common) for piece in pieces)
     return pa.chunked_array([chunk for piece in alike for chunk in piece.chunks], common)
+
+
+def _stable_order(keys: Array) -> Array:
+    """A plain sort is several times as fast as a stable one, and gives the same without ties."""
+    order = np.argsort(keys)
+    return order if run_starts(keys.take(order)).all() else np.argsort(keys, kind="stable")
 
 
 def _as_name(value: object) -> str:

@@ -12,6 +12,8 @@ from .reader import Side
 CASE, FRAME, CLASS, SCORE, FACE = "case", "frame", "class", "score", "face"
 #: The frame's place in time, where its name does not give it.
 POSITION = "position"
+#: The order of a frame's objects, which settles ties, whatever the order of the rows.
+ORDER = "order_in_frame"
 #: False for a box that the camera does not see, which alone may lack its corners.
 IN_VIEW = "in_view"
 BOX = ("x1", "y1", "x2", "y2")
@@ -20,7 +22,7 @@ FACE_CENTRES = tuple(tuple(f"{face}_{axis}" for axis in "xyz") for face in FACES
 #: Starts the name of any other extra. One with k values a box has the columns name:0 to name:k-1.
 EXTRA = "extra."
 
-_SHARED = (CASE, FRAME, POSITION, CLASS, *BOX, IN_VIEW, *BOX3D)
+_SHARED = (CASE, FRAME, POSITION, ORDER, CLASS, *BOX, IN_VIEW, *BOX3D)
 _OF_SIDE = {"gt": tuple(name for face in FACE_CENTRES for name in face), "det": (SCORE, FACE)}
 _REQUIRED = {"gt": (CASE, FRAME, CLASS, *BOX), "det": (CASE, FRAME, CLASS, *BOX, SCORE)}
 

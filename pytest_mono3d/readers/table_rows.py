@@ -24,6 +24,7 @@ from .table_columns import (
     FACE_CENTRES,
     FRAME,
     IN_VIEW,
+    ORDER,
     POSITION,
     SCORE,
 )
@@ -40,7 +41,9 @@ class TableRows(Rows):
         """`frames` is the value of Boxes.frame for each of `rows`. `extras` names plain extras."""
         self._block, self._classes, self._extras = block, classes, extras
         self.faults = Faults(self._place)
-        block.load(name for name in block.column_names if name not in (CASE, FRAME, POSITION))
+        block.load(
+            name for name in block.column_names if name not in (CASE, FRAME, POSITION, ORDER)
+        )
         self.frame, self._frames = rows, frames
         spellings, spelling = block.converted(CLASS, distinct)
         self._spellings, self._spelling = spellings, spelling.take(rows)
@@ -50,6 +53,10 @@ class TableRows(Rows):
 
     def line_of(self, row: int) -> int:
         return 0
+
+    @property
+    def order_in_frame(self) -> Array:
+        return self._at(self._block.order_in_frame)
 
     def labels(self) -> Labels:
         boxes = self._boxes()

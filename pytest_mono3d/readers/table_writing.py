@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from ..config.classes import Classes
 from ..data.boxes import FACES, FIRST_WORD_CODE, Array, Boxes, Detections, Labels, spread
+from ..data.indexing import place_in_run, run_starts
 from ..errors import InputError
 from .reader import FLAT, Reader
 from .table_columns import (
@@ -22,6 +23,7 @@ from .table_columns import (
     FACE_CENTRES,
     FRAME,
     IN_VIEW,
+    ORDER,
     POSITION,
     SCORE,
     plain_extras,
@@ -170,6 +172,7 @@ def _table(runs: Sequence[_Run], boxes: Boxes, reader: Reader) -> pa.Table:
     columns = {
         CASE: of_frames([run.case for run in runs for _ in run.slots]),
         FRAME: of_frames(frames),
+        ORDER: place_in_run(run_starts(slot_of_row)).astype(np.int16),
         CLASS: coded(boxes.type, rows, _spellings(reader.classes)),
         **columns_of(BOX, boxes.box, rows),
         **columns_of(BOX3D, boxes.box3d, rows_3d),

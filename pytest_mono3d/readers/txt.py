@@ -43,11 +43,7 @@ def parse_detections(block: Block) -> Detections:
     kind = lines.types(0, block.classes)
     values = lines.numbers(slice(None), range(1, 6))
     score, box = values[:, 0], values[:, 1:]
-    if len(box) and 0 < box.max() <= MAX_SHARE:
-        lines.blame(
-            np.arange(len(box)),
-            lambda row: "the box looks normalised; expected pixels" + lines.likely_cause(row),
-        )
+    _refuse_shares(lines, box)
 
     rows = np.flatnonzero(lines.count == 15)
     lines.lookup(
@@ -79,6 +75,18 @@ def pixel_corners(lines: Lines, image_size: tuple[float, float]) -> Array:
     corners = np.hstack([centre - half, centre + half]) * (image_size * 2)
     # Rounding takes off the noise of normalising, so that an IoU of exactly 0.5 stays a match.
     return np.round(corners, 9)
+
+
+def _refuse_shares(lines: Lines, box: Array) -> None:
+    """Refuse each file in which every box lies inside the image's first pixel."""
+    small = np.flatnonzero(box[:, 2] <= MAX_SHARE)
+    small = small[((box[small] > 0) & (box[small] <= MAX_SHARE)).all(axis=1)]
+    if len(small):
+        frames, first, counts = np.unique(lines.frame[small], return_index=True, return_counts=True)
+        lines.blame(
+            small[first[counts == np.bincount(lines.frame)[frames]]],
+            lambda row: "the boxes look normalised; expected pixels" + lines.likely_cause(row),
+        )
 
 
 def _label_field(count: int, field: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from ..config.classes import names_by_id
 from ..config.settings import Config
 from ..data.boxes import Boxes, Detections, Labels
-from .class_names import NAMES_FILE, all_classes_in, first_class_names
+from .class_names import NAMES_FILE, all_classes_in, class_names_in
 from .fields import Lines, LineShape
 from .frame_files import FolderReader, FrameFolder
 from .parsing import Block, Syntax
@@ -18,7 +18,6 @@ from .reader import FLAT, Side
 from .row_shapes import format_of_folder
 from .txt import pixel_corners
 
-_NAMES_FILES = (NAMES_FILE, "data.yaml", "data.yml", "dataset.yaml", "obj.names")
 _FIELDS = "class,box centre x,box centre y,box width,box height,score".split(",")
 
 
@@ -74,8 +73,7 @@ class YoloReader(FolderReader):
             return None
         # What lies above the results belongs to some training run, and may be another data set's.
         above = PurePath(self.path).parents[:2] if self.side == "gt" else ()
-        folders = [self.path, *map(str, above)]
-        return first_class_names(os.path.join(f, name) for f in folders for name in _NAMES_FILES)
+        return class_names_in([self.path, *map(str, above)])
 
 
 def _parse_labels(block: Block) -> Labels:

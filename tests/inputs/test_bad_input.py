@@ -35,7 +35,7 @@ def without(stated, key, **more):
         (label(kind="vehical"), "field 1: unknown class 'vehical'; did you mean 'vehicle'"),
         ("0 960 540 100 100", "fields 2-5 .* looks like pixels"),
         ("0,0.5,,0.5,0.1,0.1", "an empty field"),
-        ("0 0,5 0,5 0,1 0,1", "expected 5, 6"),
+        ("0 0,5 0,5 0,1 0,1", "numbers have decimal commas"),
         ("0 0.5 0.5 0.1 0.1\x00", "holds control characters"),
     ],
 )  # fmt: skip
@@ -196,7 +196,7 @@ def _rename_results(root):
         ),
         (lambda root: None, {"det_format": "json"}, "holds txt_results/ but no json_results/"),
         (_rename_results, {}, "no labelled frame has a result file(.|\n)*frame_0.txt"),
-        (lambda root: shutil.rmtree(root / "det/b"), {}, "no result folder for 1 of 2 cases: b"),
+        (lambda root: shutil.rmtree(root / "det/b"), {}, "no results for 1 of 2 cases: b"),
         (lambda root: shutil.rmtree(root / "det"), {}, "det_path: no such folder"),
         (lambda root: (root / "det/a/json_results").mkdir(), {}, "holds both"),
         (lambda root: (root / "gt/c").symlink_to("gone"), {}, "a broken link"),

@@ -95,7 +95,7 @@ def _linked(path):
 
 
 def _littered(folder):
-    for name in (".DS_Store", "._000000.txt", "Thumbs.db", "classes.txt", "000000.txt.bak"):
+    for name in (".DS_Store", "._000000.txt", "Thumbs.db", "notes.txt", "000000.txt.bak"):
         (folder / name).write_bytes(b"\x00\xff")
     (folder / ".ipynb_checkpoints").mkdir()
 
