@@ -69,7 +69,9 @@ class Place(RowAxis):
             low, high = map(float, stated)
             if low < high and not isinstance(stated, str):
                 return low, high
-        raise ConfigError(f"{self.key} must be [min, max] with min < max, or 'outside'; got {stated!r}")
+        raise ConfigError(
+            f"{self.key} must be [min, max] with min < max, or 'outside'; got {stated!r}"
+        )
 
     def words(self, value: Span) -> str:
         return f"{self.key} {self.name(value)}"
@@ -79,7 +81,9 @@ class Place(RowAxis):
         return f"{axis}_outside" if value == "outside" else f"{axis}{value[0]:g}..{value[1]:g}"
 
     def flags(self, value: Span) -> list[list[str]]:
-        return [] if value == "outside" else [[f"--{self.key}", *(f"{limit:.12g}" for limit in value)]]
+        return (
+            [] if value == "outside" else [[f"--{self.key}", *(f"{limit:.12g}" for limit in value)]]
+        )
 
     def each(self, settings: Settings, cases: Sequence[Case]) -> Sequence[Hashable]:
         if not self.configured(settings):
@@ -151,7 +155,9 @@ class Cases(Named):
         for pattern in value:
             if not find_names([pattern], table.case_index):
                 hint = suggestion(pattern, table.case_index)
-                return f"no case matches {pattern!r}, so that part of the slice has 0 labels; {hint}"
+                return (
+                    f"no case matches {pattern!r}, so that part of the slice has 0 labels; {hint}"
+                )
         return None
 
 
@@ -161,7 +167,9 @@ class Tags(Named):
     def each(self, settings: Settings, cases: Sequence[Case]) -> Sequence[Hashable]:
         tags = sorted({tag for case in cases for tag in case.tags})
         if cases and not tags:
-            raise ConfigError("'each' expands to nothing: no case has a tag; dataset.tags gives them")
+            raise ConfigError(
+                "'each' expands to nothing: no case has a tag; dataset.tags gives them"
+            )
         return [(tag,) for tag in tags] or [None]
 
     def searched(self, table: MatchTable) -> Sequence[Hashable]:
@@ -181,7 +189,14 @@ def _tags_in(table: MatchTable) -> list[str]:
     return sorted({tag for case in table.cases for tag in case.tags})
 
 
-CLASS, DISTANCE, LATERAL, WHERE, TAGS, CASES = Class(), Distance(), Lateral(), Where(), Tags(), Cases()
+CLASS, DISTANCE, LATERAL, WHERE, TAGS, CASES = (
+    Class(),
+    Distance(),
+    Lateral(),
+    Where(),
+    Tags(),
+    Cases(),
+)
 AXES: dict[str, Axis] = {axis.key: axis for axis in (CLASS, DISTANCE, LATERAL, WHERE, TAGS, CASES)}
 
 

@@ -100,7 +100,9 @@ class Membership:
         return np.bincount(self._block, by_clip, self.n_slices * BLOCKS).reshape(-1, BLOCKS)
 
 
-def membership(old: Subjects, new: Subjects, slices: Sequence[Slice]) -> tuple[Membership, Array, Array]:
+def membership(
+    old: Subjects, new: Subjects, slices: Sequence[Slice]
+) -> tuple[Membership, Array, Array]:
     """With the cell of each of the old subjects, and of each of the new."""
     filters = list({own: None for where in slices for own in where if isinstance(own[0], RowAxis)})
     if new.group != "labels":
@@ -147,7 +149,9 @@ def _places_in_time(subjects: Subjects, sides: Sequence[Subjects]) -> Array:
     if group != "detections":
         return position // _FRAMES_IN_A_STRETCH
     box = subjects.column("box")
-    column = ((box[:, 0] + box[:, 2]) / 2 / table.settings.image.width * _IMAGE_COLUMNS).clip(0, 255)
+    column = ((box[:, 0] + box[:, 2]) / 2 / table.settings.image.width * _IMAGE_COLUMNS).clip(
+        0, 255
+    )
     place = (subjects.column("class_index").astype(np.int64) + 1) * 256 + column.astype(np.int64)
     unit: Array = position // _FRAMES_OF_A_GHOST << 20 | place
     return unit

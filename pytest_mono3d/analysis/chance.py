@@ -97,7 +97,9 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
     )
     beyond = worse > gross
     open_rows = np.flatnonzero(~beyond & (worse > 0))
-    beyond[open_rows] = is_consistent(pairs.by_block(worse_by_clip)[open_rows], budgets[open_rows] / 2)
+    beyond[open_rows] = is_consistent(
+        pairs.by_block(worse_by_clip)[open_rows], budgets[open_rows] / 2
+    )
     observations = evidence.old.subjects.table.length("labels") if is_events else old.weight.sum()
     if observations < _MIN_OBSERVATIONS:
         beyond = worse > 0
@@ -113,7 +115,11 @@ def _sums(tally: Tally, cell: Array, n_cells: int) -> _Sums:
     values, weights = tally.values.astype(np.float64, copy=False), tally.weights
     if tally.subjects.table.shared_frames is not None or np.isnan(values.sum()):
         usable = tally.subjects.shared & ~np.isnan(values)
-        cell, values, weights = cell[usable], values[usable], None if weights is None else weights[usable]
+        cell, values, weights = (
+            cell[usable],
+            values[usable],
+            None if weights is None else weights[usable],
+        )
     cell = cell.astype(np.intp)
     loss, weight = (np.bincount(cell, w, n_cells).astype(np.float64) for w in (values, weights))
     squares = values * values if weights is None else _ratio(values * values, weights)
@@ -138,7 +144,9 @@ def _noise(cells: Cells, old: _Sums, new: _Sums) -> _Noise:
 
     def pooled(sums: Array, over: Array) -> Array:
         overall = _ratio(sums.sum(), over.sum())
-        result: Array = (n_units * _ratio(sums, over) + _POOLED_UNITS * overall) / (n_units + _POOLED_UNITS)
+        result: Array = (n_units * _ratio(sums, over) + _POOLED_UNITS * overall) / (
+            n_units + _POOLED_UNITS
+        )
         return result
 
     variance = pooled(by_stratum(squares), exposure)
@@ -188,7 +196,9 @@ def _gross_loss(
     mass = total(by_unit(spread))
     independence = np.where(mass > 0, _ratio(total(by_unit(spread * noise.independence)), mass), 1)
     margin = np.sqrt(2 * independence * variance + one_mistake**2)
-    gross: Array = sigmas * margin + (sigmas**2 - 1) / 6 * np.maximum(np.sqrt(independence) * tail, one_mistake)
+    gross: Array = sigmas * margin + (sigmas**2 - 1) / 6 * np.maximum(
+        np.sqrt(independence) * tail, one_mistake
+    )
     return gross
 
 

@@ -49,7 +49,10 @@ class Coverage:
         )
 
     def require(self, max_uncovered: float) -> None:
-        if not self.covered or max(self.share_of_cases, self.share_of_labels) > max_uncovered + 1e-12:
+        if (
+            not self.covered
+            or max(self.share_of_cases, self.share_of_labels) > max_uncovered + 1e-12
+        ):
             raise InputError(
                 f"{self.caveat}, and baseline.max_uncovered allows {max_uncovered:.0%}. "
                 "Run the baseline model on today's test set, and record or evaluate it again"

@@ -31,12 +31,16 @@ def evidence_for(old: Figures, new: Figures, metric: Metric, where: Slice) -> li
         return []
 
     def both(loss_before: Array, loss_now: Array, step: float | None = None) -> Evidence:
-        return Evidence(Tally(before.subjects, loss_before), Tally(now.subjects, loss_now), step=step)
+        return Evidence(
+            Tally(before.subjects, loss_before), Tally(now.subjects, loss_now), step=step
+        )
 
     if metric.statistic == "std":
         return [both(*(np.square(side.values - values.mean()) for side in (before, now)))]
     # A percentile rises when more values pass the baseline's, or those that do pass it by more.
-    past = [side.values - np.quantile(values, QUANTILES[metric.statistic]) for side in (before, now)]
+    past = [
+        side.values - np.quantile(values, QUANTILES[metric.statistic]) for side in (before, now)
+    ]
     over = [np.maximum(values, 0) for values in past]
     return [both(np.sign(over[0]), np.sign(over[1]), step=1), both(over[0], over[1])]
 

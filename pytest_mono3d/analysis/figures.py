@@ -43,12 +43,18 @@ class Figures:
     def grid(self, metrics: Sequence[Metric], slices: Sequence[Slice]) -> list[Values]:
         """Metrics of one measure on each slice. What the table cannot answer is None."""
         try:
-            return metrics[0].measure.values(self, metrics, slices) if metrics else [{} for _ in slices]
+            return (
+                metrics[0].measure.values(self, metrics, slices)
+                if metrics
+                else [{} for _ in slices]
+            )
         except NotStoredError:
             if len(metrics) == 1:
                 return [{metrics[0].name: None} for _ in slices]
         columns = [self.grid([metric], slices) for metric in metrics]
-        return [{k: v for cell in row for k, v in cell.items()} for row in zip(*columns, strict=True)]
+        return [
+            {k: v for cell in row for k, v in cell.items()} for row in zip(*columns, strict=True)
+        ]
 
     def n_labels(self, metric: Metric, where: Slice) -> int:
         """The labels that the metric is about."""

@@ -169,13 +169,17 @@ class Measure:
     def tally(self, view: View, metric: Metric) -> Tally:
         raise NotStoredError(metric.name)
 
-    def values(self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]) -> list[Values]:
+    def values(
+        self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]
+    ) -> list[Values]:
         """For each slice, each metric's value by name; None where it is undefined."""
         return reduce_tallies(view.tally, metrics, slices)
 
     def ratio_by_case(self, view: View, metric: Metric, where: Slice) -> tuple[Array, Array] | None:
         """Two (cases,) arrays, zero outside the slice. A mean or a rate is the ratio of their sums."""
-        return None if metric.statistic == "other" else sums_by_case(view.tally(metric), metric, where)
+        return (
+            None if metric.statistic == "other" else sums_by_case(view.tally(metric), metric, where)
+        )
 
     def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence] | None:
         """For a metric that is no reduction of a tally. A breach fails if any of these shows it."""

@@ -44,12 +44,16 @@ class Change:
 
     def interval(self, level: float = 0.95) -> tuple[float, float] | None:
         if not 0 < level < 1:
-            raise ConfigError(f"an interval's level lies between 0 and 1, such as 0.95; got {level}")
+            raise ConfigError(
+                f"an interval's level lies between 0 and 1, such as 0.95; got {level}"
+            )
         if self.diff is None or self._spread is None:
             return None
         outside = int((1 - level) / 2 * len(self._spread))
         # Rounded, so that halves with no change give exactly zero.
-        low, high = (round(self.diff + float(self._spread[i]), 12) + 0.0 for i in (outside, -1 - outside))
+        low, high = (
+            round(self.diff + float(self._spread[i]), 12) + 0.0 for i in (outside, -1 - outside)
+        )
         return low, high
 
 
@@ -114,7 +118,9 @@ class Pairing:
             if not scaled:
                 return None
             part, scale = scaled[0].where or where, scaled[0].scale or 1.0
-            before, now = (sums_by_case(side, None, part) for side in (scaled[0].old, scaled[0].new))
+            before, now = (
+                sums_by_case(side, None, part) for side in (scaled[0].old, scaled[0].new)
+            )
         if metric.statistic == "count":
             return now[0] - before[0], now[1]
         level = before[0].sum() / before[1].sum() if before[1].any() else 0.0

@@ -22,7 +22,10 @@ class Ranked:
 
 
 def ranked_evidence(
-    old_table: MatchTable, new_table: MatchTable, curves: list[tuple[Ranked, Ranked]], scale: float = 1
+    old_table: MatchTable,
+    new_table: MatchTable,
+    curves: list[tuple[Ranked, Ranked]],
+    scale: float = 1,
 ) -> Evidence:
     """Each frame's part in the area that the curves lack, averaged over (old, new) `curves`.
 
@@ -43,7 +46,9 @@ def ranked_evidence(
             is_match = ranked.credit > 0
             cost = cost_below.take(np.cumsum(is_match), mode="clip")
             labels = np.bincount(ranked.label_frame, minlength=n_frames)
-            mistakes = np.bincount(ranked.det_frame, np.where(is_match, -ranked.credit, cost), n_frames)
+            mistakes = np.bincount(
+                ranked.det_frame, np.where(is_match, -ranked.credit, cost), n_frames
+            )
             losses[side] += share * (labels + mistakes)
             weights[side] += share * labels
     old, new = (

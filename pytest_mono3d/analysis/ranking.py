@@ -41,7 +41,9 @@ class Ranking:
         order = known[np.argsort(-self.badness[known], kind="stable")]
         if per_case:
             by_case = np.argsort(case[order], kind="stable")
-            order = order[np.sort(by_case[place_in_run(run_starts(case[order][by_case])) < per_case])]
+            order = order[
+                np.sort(by_case[place_in_run(run_starts(case[order][by_case])) < per_case])
+            ]
         return order[:count]
 
 
@@ -63,7 +65,9 @@ def worsened_subjects(pairing: Pairing, listing: Metric, where: Slice) -> Rankin
     old, new = pairing.sides(listing)
     ranking = worst_subjects(new, listing, where)
     if ranking.subjects.group == "detections":
-        return ranking.take(_are_new(ranking.subjects, worst_subjects(old, listing, where).subjects))
+        return ranking.take(
+            _are_new(ranking.subjects, worst_subjects(old, listing, where).subjects)
+        )
     earlier = old.tally(listing)
     before = earlier.subjects.values_by_row(earlier.values)[ranking.subjects.rows]
     if not is_measured(listing):

@@ -41,7 +41,9 @@ def reduce_tallies(
     for wanted in by_quantity.values() if slices else ():
         tally = tally_of(wanted[0])
         if tally.subjects not in selections:
-            selections[tally.subjects] = _in_runs([where.select(tally.subjects) for where in slices])
+            selections[tally.subjects] = _in_runs(
+                [where.select(tally.subjects) for where in slices]
+            )
         statistics = {metric.statistic for metric in wanted}
         for run, sizes, places in selections[tally.subjects]:
             values = tally.values.take(places).astype(np.float64, copy=False)
@@ -50,9 +52,13 @@ def reduce_tallies(
                 frames = np.array([where.n_frames(tally.subjects.table) for where in slices[run]])
                 reduced["per_frame"] /= np.where(frames, frames, np.nan)
             for metric in wanted:
-                for row, value in zip(figures[run], reduced[metric.statistic].tolist(), strict=True):
+                for row, value in zip(
+                    figures[run], reduced[metric.statistic].tolist(), strict=True
+                ):
                     if value == value:
-                        row[metric.name] = int(value) if metric.statistic == "count" else value + 0.0
+                        row[metric.name] = (
+                            int(value) if metric.statistic == "count" else value + 0.0
+                        )
     return figures
 
 
@@ -63,7 +69,9 @@ def sums_by_case(tally: Tally, metric: Reduced | None, where: Slice) -> tuple[Ar
     sizes = np.diff(np.searchsorted(places, subjects.case_bounds))
     reduced = reduce_groups(tally.values.take(places).astype(np.float64), sizes, ["count", "size"])
     if tally.weights is not None:
-        return reduced["count"], reduce_groups(tally.weights.take(places), sizes, ["count"])["count"]
+        return reduced["count"], reduce_groups(tally.weights.take(places), sizes, ["count"])[
+            "count"
+        ]
     if metric and metric.statistic == "per_frame":
         frames, cases = np.zeros(len(sizes)), where.cases(subjects.table)
         frames[cases] = subjects.table.frames_by_case()[cases]
@@ -100,7 +108,9 @@ def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> d
             found[name] = values[low] + (values[high] - values[low]) * weight
     results = {}
     for name in statistics:
-        results[name] = np.full(len(sizes), 0.0 if name in ("size", "count", "per_frame") else np.nan)
+        results[name] = np.full(
+            len(sizes), 0.0 if name in ("size", "count", "per_frame") else np.nan
+        )
         results[name][filled] = found[name]
     return results
 
@@ -109,5 +119,6 @@ def _in_runs(selections: list[Array]) -> list[tuple[slice, Array, Array]]:
     """Small selections put together, so that each step of a reduction has enough to do."""
     sizes = np.array([len(places) for places in selections])
     return [
-        (run, sizes[run], np.concatenate(selections[run])) for run in batches(sizes, _VALUES_AT_ONCE)
+        (run, sizes[run], np.concatenate(selections[run]))
+        for run in batches(sizes, _VALUES_AT_ONCE)
     ]

@@ -17,7 +17,9 @@ def searched_slices(table: MatchTable, metric: Metric, within: Slice) -> tuple[l
 
     Each kind of slice gets an equal share, so that thousands of clips do not blunt the rest.
     """
-    classes = tuple(metric.measure.classes(metric, table.settings)) if "class" in metric.axes else ()
+    classes = (
+        tuple(metric.measure.classes(metric, table.settings)) if "class" in metric.axes else ()
+    )
     key = ("search", metric.axes, metric.needs_class, classes, within)
     return table.derived(key, lambda: _searched(table, metric, classes, within))
 
@@ -25,7 +27,11 @@ def searched_slices(table: MatchTable, metric: Metric, within: Slice) -> tuple[l
 def _searched(
     table: MatchTable, metric: Metric, classes: tuple[str, ...], within: Slice
 ) -> tuple[list[Slice], Array]:
-    free = [a for key, a in AXES.items() if key in metric.axes and a is not CLASS and within.get(a) is None]
+    free = [
+        a
+        for key, a in AXES.items()
+        if key in metric.axes and a is not CLASS and within.get(a) is None
+    ]
     values = {axis: axis.searched(table) for axis in free}
     cuts: list[list[tuple[Axis, object]]] = [[]]
     cuts += [[(axis, value)] for axis in free for value in values[axis]]
@@ -42,7 +48,7 @@ def _searched(
         has_place = any(axis.zones for axis, _ in cut)
         # A class in one case is too small to judge, and a 2D class has no place.
         if not (is_case and base is not within) and not (has_place and base.class_name in flat):
-            slices.append(Slice((*base.filters, *cut)))  # type: ignore[arg-type]
+            slices.append(Slice((*base.filters, *cut)))
     kinds = [frozenset(axis.key for axis, _ in where if axis is not CLASS) for where in slices]
     sizes = Counter(kinds)
     return slices, np.array([1 / len(sizes) / sizes[kind] for kind in kinds])

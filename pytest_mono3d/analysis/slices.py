@@ -109,11 +109,15 @@ class Slice:
         return ", ".join([*(names or ["all classes"]), *others])
 
     def problem(self, table: MatchTable) -> str | None:
-        return next(filter(None, (axis.problem(value, table) for axis, value in self.filters)), None)
+        return next(
+            filter(None, (axis.problem(value, table) for axis, value in self.filters)), None
+        )
 
     def expanded(self, table: MatchTable) -> list["Slice"]:
         """With each `each` that only the data can fill in filled in."""
-        choices = [[(axis, one) for one in axis.expanded(value, table)] for axis, value in self.filters]
+        choices = [
+            [(axis, one) for one in axis.expanded(value, table)] for axis, value in self.filters
+        ]
         return list(map(Slice, product(*choices)))
 
     def cases(self, table: MatchTable) -> Array:
@@ -134,7 +138,9 @@ class Slice:
         if any(isinstance(axis, CaseAxis) for axis, _ in self.filters):
             bounds, cases = subjects.case_bounds, self.cases(table)
             places = spans(bounds[cases], bounds[cases + 1] - bounds[cases])
-        masks = [row_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)]
+        masks = [
+            row_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)
+        ]
         if table.shared_frames is not None:
             masks.append(subjects.shared)
         if places is not None:

@@ -35,7 +35,9 @@ class Subjects:
 
     def values_by_row(self, values: Array) -> Array:
         """`values`, one for each subject, as a column of the whole group; NaN for other rows."""
-        return spread(values.astype(np.float64, copy=False), self.rows, self.table.length(self.group))
+        return spread(
+            values.astype(np.float64, copy=False), self.rows, self.table.length(self.group)
+        )
 
     def column(self, name: str) -> Array:
         """(n,). `x` and `z` are where each subject lies, or NaN if it has no 3D values."""
@@ -100,7 +102,9 @@ def kept_labels_3d(table: MatchTable) -> Subjects:
 
 
 def all_frames(table: MatchTable) -> Subjects:
-    return table.derived("frames", lambda: Subjects(table, "frames", np.arange(table.length("frames"))))
+    return table.derived(
+        "frames", lambda: Subjects(table, "frames", np.arange(table.length("frames")))
+    )
 
 
 def true_rows(flags: Array) -> Array:

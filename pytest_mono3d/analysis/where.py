@@ -45,7 +45,9 @@ class Condition(NamedTuple):
         low, high = self.bounds
         if math.isinf(high):
             return f"{self.name} from {low:g}"
-        return f"{self.name} under {high:g}" if math.isinf(low) else f"{self.name} {low:g} to {high:g}"
+        return (
+            f"{self.name} under {high:g}" if math.isinf(low) else f"{self.name} {low:g} to {high:g}"
+        )
 
 
 class Where(RowAxis):
@@ -53,7 +55,9 @@ class Where(RowAxis):
 
     def parse(self, stated: Any) -> tuple[Condition, ...]:
         if not isinstance(stated, Mapping) or not stated:
-            raise ConfigError(f"where takes attributes, such as {{occlusion: [0, 1]}}; got {stated!r}")
+            raise ConfigError(
+                f"where takes attributes, such as {{occlusion: [0, 1]}}; got {stated!r}"
+            )
         return tuple(_condition(str(name), value) for name, value in stated.items())
 
     def stated(self, value: tuple[Condition, ...]) -> dict[str, Any]:
@@ -73,7 +77,9 @@ class Where(RowAxis):
         return mask
 
     def expanded(self, value: tuple[Condition, ...], table: MatchTable) -> Sequence[Hashable]:
-        return list(product(*([c] if c.values or c.bounds else _each(c.name, table) for c in value)))
+        return list(
+            product(*([c] if c.values or c.bounds else _each(c.name, table) for c in value))
+        )
 
     def searched(self, table: MatchTable) -> Sequence[Hashable]:
         names = dict.fromkeys([*_SEARCHED, *table.settings.dataset.attributes])
@@ -142,13 +148,17 @@ def _condition(name: str, stated: Any) -> Condition:
         low, high = stated.get("min", -math.inf), stated.get("max", math.inf)
         numbers = isinstance(low, int | float) and isinstance(high, int | float)
         if not stated or stated.keys() - {"min", "max"} or not numbers or low >= high:
-            raise ConfigError(f"where.{name}: a range is {{min: A, max: B}} with A < B; got {stated!r}")
+            raise ConfigError(
+                f"where.{name}: a range is {{min: A, max: B}} with A < B; got {stated!r}"
+            )
         return Condition(name, bounds=(float(low), float(high)))
     if stated == EACH:
         return Condition(name)
     values = stated if isinstance(stated, list | tuple) else [stated]
     if not values or not all(isinstance(value, str | int | float) for value in values):
-        raise ConfigError(f"where.{name}: expected a value, a list, {{min, max}} or each; got {stated!r}")
+        raise ConfigError(
+            f"where.{name}: expected a value, a list, {{min, max}} or each; got {stated!r}"
+        )
     return Condition(name, tuple(v if isinstance(v, str) else float(v) for v in values))
 
 
@@ -171,7 +181,9 @@ def _each(name: str, table: MatchTable) -> list[Condition]:
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) > _MOST_VALUES and distinct[-1] < FIRST_WORD_CODE:
             edges = sorted({float(f"{q:.3g}") for q in np.quantile(distinct, [0.25, 0.5, 0.75])})
-            return [Condition(name, bounds=pair) for pair in pairwise([-math.inf, *edges, math.inf])]
+            return [
+                Condition(name, bounds=pair) for pair in pairwise([-math.inf, *edges, math.inf])
+            ]
         words = words_of(table)
         found = [words.get(value, value) for value in distinct.tolist()]
         return [Condition(name, (v,)) for v in sorted(found, key=lambda v: (isinstance(v, str), v))]

@@ -95,7 +95,9 @@ class Comparison:
         """Both models' values, with `.model1`, `.model2`, `.diff`, `.percent` and `.interval()`."""
         metric, part = find_figure(self._judge.figures.table, name, {"class": class_name} | where)
         if metric.needs_baseline:
-            raise ConfigError(f"{metric.name} is one figure for both models: call figure({metric.name!r})")
+            raise ConfigError(
+                f"{metric.name} is one figure for both models: call figure({metric.name!r})"
+            )
         change = self.pairing.change(metric, part)
         if change.diff is None:
             reason = explanation.undefined_change(self.pairing, metric, part, change)
@@ -115,7 +117,12 @@ class Comparison:
         return self.figure("lost_fraction", class_name, **where)
 
     def assert_no_regression(
-        self, name: str, class_name: str | None = None, *, max_regression: float | str = 0, **keys: Any
+        self,
+        name: str,
+        class_name: str | None = None,
+        *,
+        max_regression: float | str = 0,
+        **keys: Any,
     ) -> list[Verdict]:
         """The gate with these keys, "each" included. Raises GateFailure if it fails.
 
@@ -123,7 +130,9 @@ class Comparison:
         """
         return self.assert_gate(name, class_name, max_regression=max_regression, **keys)
 
-    def assert_lost_fraction(self, class_name: str | None = None, *, max: float, **keys: Any) -> list[Verdict]:
+    def assert_lost_fraction(
+        self, class_name: str | None = None, *, max: float, **keys: Any
+    ) -> list[Verdict]:
         """Raises GateFailure if this model lost more than the share `max` of the baseline's samples."""
         return self.assert_gate("lost_fraction", class_name, max=max, **keys)
 
@@ -139,7 +148,9 @@ class Comparison:
         observed._observer, observed._judge = observer, judge
         return observed
 
-    def assert_gate(self, name: str, class_name: str | None = None, **keys: object) -> list[Verdict]:
+    def assert_gate(
+        self, name: str, class_name: str | None = None, **keys: object
+    ) -> list[Verdict]:
         """Any gate, by its keys. Raises GateFailure if it fails."""
         stated = {"metric": name, "class": class_name} | keys
         stated = {key: value for key, value in stated.items() if value is not None}
@@ -147,8 +158,12 @@ class Comparison:
             Layer("assertion", "").checked({"gates": [stated]})["gates"][0], Gate
         )
         table = self._judge.figures.table
-        rules = gate_rules(gate, table.settings, [Case(case.name, case.tags) for case in table.cases])
-        verdicts = [v for rule in rules for where in rule.slices for v in self._judge.verdicts(rule, where)]
+        rules = gate_rules(
+            gate, table.settings, [Case(case.name, case.tags) for case in table.cases]
+        )
+        verdicts = [
+            v for rule in rules for where in rule.slices for v in self._judge.verdicts(rule, where)
+        ]
         for verdict in verdicts:
             self._observer(verdict)
         if failed := sorted((v for v in verdicts if v.status == "failed"), key=lambda v: v.rank):

@@ -39,7 +39,9 @@ def evaluate_dataset(
     spool_dir: str | None = None,
     advance: Callable[[int], object] = lambda cases: None,
 ) -> Result:
-    return checked_result(config, dataset, run_dataset(config, dataset, executor, cache_dir, spool_dir, advance))
+    return checked_result(
+        config, dataset, run_dataset(config, dataset, executor, cache_dir, spool_dir, advance)
+    )
 
 
 def checked_result(config: Config, dataset: Dataset, table: MatchTable) -> Result:

@@ -99,7 +99,9 @@ class Evaluator:
         if not self._cases:
             raise InputError("no frame has been added")
         keep_freed_memory()
-        cases = [CaseFrames(self._case(name), sorted(self._cases[name])) for name in sorted(self._cases)]
+        cases = [
+            CaseFrames(self._case(name), sorted(self._cases[name])) for name in sorted(self._cases)
+        ]
         runs = batches(np.array([len(own.names) for own in cases]), FRAMES_AT_ONCE)
         table = MatchTable(self.config.settings, [self._part(cases[run]) for run in runs])
         refuse_no_labels(table)
@@ -111,14 +113,23 @@ class Evaluator:
         self._cameras.clear()
 
     def _case(self, name: str) -> Case:
-        stated = {tag: [p] if isinstance(p, str) else p for tag, p in self.config.dataset.tags.items()}
-        return Case(name, tuple(sorted(tag for tag in stated if find_names(stated[tag], {name: 0}))))
+        stated = {
+            tag: [p] if isinstance(p, str) else p for tag, p in self.config.dataset.tags.items()
+        }
+        return Case(
+            name, tuple(sorted(tag for tag in stated if find_names(stated[tag], {name: 0})))
+        )
 
     def _crop(self, case: str) -> Crop:
-        camera, root = self._cameras.get(case), self.config.roi_gt.calib_root or self.config.dataset.gt_path
+        camera, root = (
+            self._cameras.get(case),
+            self.config.roi_gt.calib_root or self.config.dataset.gt_path,
+        )
         if camera is None and needs_camera(self.config):
             if root is None:
-                raise InputError(f"case {case!r} has no calibration, and roi_gt.calib_root is not set")
+                raise InputError(
+                    f"case {case!r} has no calibration, and roi_gt.calib_root is not set"
+                )
             camera = read_calibration(root, case)
         return Crop.of(self.config, camera)
 
@@ -127,20 +138,31 @@ class Evaluator:
         label_parts, det_parts = [], []
         for own in cases:
             name = own.case.name
-            label_sides, det_sides = zip(*map(self._cases[name].__getitem__, own.names), strict=True)
+            label_sides, det_sides = zip(
+                *map(self._cases[name].__getitem__, own.names), strict=True
+            )
             labels = labels_of(label_sides, name, own.names, classes)
             found = detections_of(det_sides, name, own.names, classes)
             label_parts.append(replace(labels, frame=labels.frame + start))
             det_parts.append(replace(found, frame=found.frame + start))
             start += len(own.names)
         labels, found = Labels.concatenated(label_parts), Detections.concatenated(det_parts)
-        label_side, crops = labels_part(cases, labels, classes), [self._crop(own.case.name) for own in cases]
+        label_side, crops = (
+            labels_part(cases, labels, classes),
+            [self._crop(own.case.name) for own in cases],
+        )
         rules = settings, classes, measures_on(settings)
-        return model_part(label_side, labels, found, crops, [{}] * len(cases), *rules).over(label_side).loaded()
+        return (
+            model_part(label_side, labels, found, crops, [{}] * len(cases), *rules)
+            .over(label_side)
+            .loaded()
+        )
 
 
 def _extras(attributes: Mapping[str, Any] | None, count: int) -> dict[str, list[Any]]:
-    return {str(name): listed(values, str(name), count) for name, values in (attributes or {}).items()}
+    return {
+        str(name): listed(values, str(name), count) for name, values in (attributes or {}).items()
+    }
 
 
 def _optional(values: Any, shape: tuple[int, ...], name: str) -> Any:

@@ -72,7 +72,14 @@ class Result:
     def write(self, folder: str | os.PathLike[str], *, detailed_matches: bool = False) -> None:
         """Write the match table and the reports that `output` asks for, all or none."""
         with staged() as staging:
-            write_evaluation(staging, Path(folder), self.figures, self.make_report, self.config.output, detailed_matches)
+            write_evaluation(
+                staging,
+                Path(folder),
+                self.figures,
+                self.make_report,
+                self.config.output,
+                detailed_matches,
+            )
 
     def observed_by(self, observer: Observer) -> Self:
         observed = copy(self)

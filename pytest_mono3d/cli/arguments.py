@@ -158,7 +158,12 @@ def _worst(command: argparse.ArgumentParser) -> None:
             help="only this range, in metres",
         )
     add("--tag", action="append", help="only cases with this tag; repeatable")
-    add("--where", action="append", metavar="NAME=VALUE", help="only such labels, as in 'occlusion=[0, 1]'; repeatable")
+    add(
+        "--where",
+        action="append",
+        metavar="NAME=VALUE",
+        help="only such labels, as in 'occlusion=[0, 1]'; repeatable",
+    )
     add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
     _force(command)
     add("--stats", action="store_true", help="print statistics, such as flips against other errors")

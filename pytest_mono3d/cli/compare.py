@@ -8,16 +8,23 @@ from msgspec.structs import replace
 
 from ..api.comparison import compare, comparison_of
 from ..api.sources import Listed, ModelSource, ReportAlone, open_models
-from ..render.output import COMMON_START, MATCHES_START
 from ..errors import ConfigError, InputError
 from ..render.comparison_text import comparison_summary
 from ..render.listings import write_common_matches
-from ..render.output import COMMON_FILE, EVALUATION, report_name, write_comparison, write_evaluation
+from ..render.output import (
+    COMMON_FILE,
+    COMMON_START,
+    EVALUATION,
+    MATCHES_START,
+    report_name,
+    write_comparison,
+    write_evaluation,
+)
 from ..store.atomic import staged
-from ..store.stored_reports import read_report
-from ..views.comparison_report import comparison_of_reports, match_statistics
 from ..store.replacing import require_replaceable
+from ..store.stored_reports import read_report
 from ..store.table_files import MATCHES_FILE
+from ..views.comparison_report import comparison_of_reports, match_statistics
 from ..wording import printable
 from .workers import engine
 
@@ -37,8 +44,12 @@ def _formats(arguments: Namespace) -> list[str]:
 
 def _compare_reports(arguments: Namespace) -> None:
     paths = [Path(arguments.model1), Path(arguments.model2)]
-    old, new = (read_report(p / report_name(EVALUATION, "json") if p.is_dir() else p) for p in paths)
-    report = comparison_of_reports(old, new, (arguments.model1_name or "model1", arguments.model2_name or "model2"))
+    old, new = (
+        read_report(p / report_name(EVALUATION, "json") if p.is_dir() else p) for p in paths
+    )
+    report = comparison_of_reports(
+        old, new, (arguments.model1_name or "model1", arguments.model2_name or "model2")
+    )
     with staged() as staging:
         write_comparison(staging, Path(arguments.output_dir), report, None, _formats(arguments))
     print(f"{comparison_summary(report)}\n\nWritten to {printable(arguments.output_dir)}")
@@ -67,7 +78,13 @@ def _compare_models(arguments: Namespace) -> None:
                     result.config.output, formats=(*result.config.output.formats, "json", "md")
                 )
                 write_evaluation(
-                    staging, folder / side, result.figures, result.make_report, output, arguments.save_detailed_matches, name
+                    staging,
+                    folder / side,
+                    result.figures,
+                    result.make_report,
+                    output,
+                    arguments.save_detailed_matches,
+                    name,
                 )
         if old.result and new.result:
             require_replaceable(folder / COMMON_FILE, COMMON_START, arguments.force)

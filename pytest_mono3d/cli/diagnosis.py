@@ -73,14 +73,18 @@ def diagnose(
     if problem := misalignment(dataset, config.settings, _WORTH_TELLING):
         yield Finding("PROBLEM" if config.dataset.check_alignment else "note", "alignment", problem)
     else:
-        yield Finding("ok", "alignment", "no other pixel space, and no shift, fits the labels better")
+        yield Finding(
+            "ok", "alignment", "no other pixel space, and no shift, fits the labels better"
+        )
     yield from _samples(result)
     if old_report:
         old = read_report(old_report)
         rules = rules_of_report(old)
         # Stated anew, because an empty mapping would merge with the config's and not replace it.
         cleared = replace(config, classes=replace(config.classes, lookalikes={}))
-        compared, agree, text = against(old, evaluate(load_config(cleared, rules)).report, printable(old_report))
+        compared, agree, text = against(
+            old, evaluate(load_config(cleared, rules)).report, printable(old_report)
+        )
         yield Finding("PROBLEM" if not compared else "ok" if agree else "note", "against", text)
 
 
@@ -89,7 +93,9 @@ def _layout(dataset: Dataset) -> Iterator[Finding]:
     yield Finding("ok", "layout", f"{counted(len(dataset), 'case')}; {forms}")
     if others := dataset.stray_folders():
         text = f"folders with no labels at path_depth {dataset.config.dataset.path_depth}: {listing(others)}"
-        yield Finding("note", "layout", f"{text}. If they are cases, give them the layout of the others")
+        yield Finding(
+            "note", "layout", f"{text}. If they are cases, give them the layout of the others"
+        )
     if not dataset[0].is_clip:
         text = "the cases are mere groups of frames, so there are no intervals and no tracks"
         yield Finding("note", "layout", f"{text}. dataset.clips gives the frames their real clips")
@@ -98,7 +104,10 @@ def _layout(dataset: Dataset) -> Iterator[Finding]:
 def _examples(dataset: Dataset, classes: Classes) -> Iterator[Finding]:
     shown = set()
     for own in sampled(dataset, 48):
-        sides = {"label": dataset.open_labels([own]).parse(), "detection": dataset.detections([own])}
+        sides = {
+            "label": dataset.open_labels([own]).parse(),
+            "detection": dataset.detections([own]),
+        }
         for topic, boxes in sides.items():
             is_evaluated = np.array(classes.class_of_type)[boxes.type] != LEFT_OUT
             rows = np.flatnonzero(is_evaluated & ~np.isnan(boxes.box[:, 0]))
@@ -106,7 +115,9 @@ def _examples(dataset: Dataset, classes: Classes) -> Iterator[Finding]:
                 shown.add(topic)
                 row = int(rows[boxes.has_3d[rows].argmax()])
                 place = f"{own.case.name}, frame {own.names[boxes.frame[row]]}"
-                yield Finding("ok", f"a {topic}", printable(f"{place}: {_parsed(boxes, row, classes)}"))
+                yield Finding(
+                    "ok", f"a {topic}", printable(f"{place}: {_parsed(boxes, row, classes)}")
+                )
         if len(shown) == len(sides):
             return
 
@@ -158,7 +169,9 @@ def _pairing(result: Result) -> Iterator[Finding]:
         if "_left_out:" in line.partition(" ")[0] and not line.startswith("relative"):
             yield Finding("note", "classes", f"{line}. classes.map can put a type into a class")
     overall = result.report.get("2d_evaluation", {}).get("overall", {})
-    yield from (Finding("note", "scores", note) for note in threshold_notes(overall, sizes["detections"]))
+    yield from (
+        Finding("note", "scores", note) for note in threshold_notes(overall, sizes["detections"])
+    )
 
 
 def _roi(result: Result, dataset: Dataset) -> Iterator[Finding]:
@@ -219,5 +232,3 @@ def _samples(result: Result) -> Iterator[Finding]:
         elif row["n_labels"]:
             advice = "A sample needs a 2D match whose detection has 3D fields; check both"
             yield Finding("note", "3D samples", f"{counts}. {advice}")
-
-

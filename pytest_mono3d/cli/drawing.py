@@ -19,12 +19,12 @@ from ..readers.dataset import find_dataset
 from ..readers.files import fault_in
 from ..readers.images import ImageFinder
 from ..store.atomic import write_whole
+from ..store.replacing import require_replaceable
 from ..store.stored_reports import read_json
 from ..views.worst_list import WorstListing
-from ..store.replacing import require_replaceable
 from ..wording import counted, file_name, printable
-from .workers import engine, progress
 from .overrides import config_of
+from .workers import engine, progress
 
 with needs_extra("plot"):
     from ..render.pictures.canvas import read_image

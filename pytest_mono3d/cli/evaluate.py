@@ -4,14 +4,13 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
-from ..render.output import left_from_earlier, write_evaluation
-from ..render.output import MATCHES_START
+from ..render.output import MATCHES_START, left_from_earlier, write_evaluation
 from ..store.atomic import staged
 from ..store.replacing import require_replaceable
 from ..store.table_files import MATCHES_FILE
 from ..wording import counted, listing, printable
-from .workers import engine
 from .overrides import config_of
+from .workers import engine
 
 
 def run_eval(arguments: Namespace) -> None:
@@ -22,7 +21,12 @@ def run_eval(arguments: Namespace) -> None:
         result = evaluate(config)
         with staged() as staging:
             write_evaluation(
-                staging, folder, result.figures, result.make_report, config.output, arguments.save_detailed_matches
+                staging,
+                folder,
+                result.figures,
+                result.make_report,
+                config.output,
+                arguments.save_detailed_matches,
             )
         print(result)
     print(f"\nWritten to {printable(folder)}")

@@ -44,7 +44,10 @@ def config_flags(command: argparse.ArgumentParser) -> None:
         any_case: dict[str, Any] = {"type": str.lower} if "choices" in options else {}
         group.add_argument(flag, dest=key, help=summary, **any_case | options)
     group.add_argument(
-        "--protocol", action="append", metavar="NAME", help="add a benchmark's figures: kitti, nuscenes or let"
+        "--protocol",
+        action="append",
+        metavar="NAME",
+        help="add a benchmark's figures: kitti, nuscenes or let",
     )
     only = group.add_mutually_exclusive_group()
     only.add_argument("--eval-2d-only", action="store_true", help="leave out the 3D figures")

@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..engine.loading import load_config
-from ..api.result import Result
-from ..config.yaml_text import Dumper
 from ..config.layer import PATH_KEYS
 from ..config.merging import nested
+from ..config.settings import AS_IN_2D
+from ..config.yaml_text import Dumper
+from ..data.table import MatchTable
+from ..engine.loading import load_config
 from ..errors import ConfigError, InputError, Mono3DError
 from ..gates.starter import starter_gates
+from ..measures.findings import total
 from ..store.atomic import write_whole
 from ..wording import counted, printable
-from .workers import engine
 from .overrides import config_of, overrides_of
+from .workers import engine
 
 _USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]
 _MIN_MATCHED_SHARE = 0.05
@@ -43,15 +45,18 @@ def run_init(arguments: Namespace) -> None:
     stated = {k: v for k, v in overrides_of(arguments).items() if not k.startswith("performance.")}
     if config.metrics_3d.enabled and not config.metrics_3d.distance_ranges:
         stated["metrics_3d.distance_ranges"] = _USUAL_RANGES
+    if config.metrics_3d.enabled and config.metrics_3d.conf_threshold is None:
+        stated["metrics_3d.conf_threshold"] = AS_IN_2D
     baseline = {"baseline": {"name": arguments.name}}
     load_config(baseline)
     with engine(arguments) as evaluate:
         result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
-        _refuse_hopeless(result)
+        _refuse_hopeless(result.table)
         groups = list(starter_gates(result.figures))
 
     for key in stated.keys() & PATH_KEYS:
-        stated[key] = _relative(stated[key], suite)
+        if os.path.exists(os.path.expanduser(stated[key])):  # A split may be a name.
+            stated[key] = _relative(stated[key], suite)
     extends = {"extends": _relative(config.source, suite)} if config.source else {}
     text = _suite_text(extends | nested(stated) | baseline, groups)
     earlier = suite.read_bytes() if suite.exists() else None
@@ -70,15 +75,27 @@ def run_init(arguments: Namespace) -> None:
     print(printable(f"  pytest {shlex.quote(name)} -n auto --mono3d-det-path=NEW_RESULTS"))
 
 
-def _refuse_hopeless(result: Result) -> None:
-    labels = result.report["dataset"]["labels"]
-    matches = int(np.count_nonzero(result.table.columns["detections.matched"]))
+def _refuse_hopeless(table: MatchTable) -> None:
+    labels = total(table, "labels")
+    matches, found = (
+        int(np.count_nonzero(table[name])) for name in ("detections.matched", "labels.found")
+    )
     if matches <= _MIN_MATCHED_SHARE * labels:
         raise InputError(
             f"only {matches:,} of {labels:,} labels are matched, and any model would pass against "
             "such a baseline. `mono3d check` with the same options looks for the cause"
         )
-    if result.config.metrics_3d.enabled and not result.table.objects("sample").any():
+    if found <= _MIN_MATCHED_SHARE * labels:
+        score = np.quantile(table["detections.score"][table["detections.matched"]], 0.1)
+        raise InputError(
+            f"only {found:,} of {matches:,} matches reach the score threshold. Give the threshold that "
+            f"the model ships with; --conf-threshold={score:.2g} would keep nine matches in ten"
+        )
+    if (
+        table.settings.metrics_3d.enabled
+        and not table.length("samples")
+        and table.length("labels3d")
+    ):
         raise InputError(
             "no match has 3D values on both sides, so nothing would be gated in 3D. "
             "`mono3d check` looks for the cause; --eval-2d-only makes a 2D suite"
@@ -105,7 +122,9 @@ def _suite_text(settings: dict[str, Any], groups: list[tuple[str, list[dict[str,
         return plain.strip()[1:-1]
 
     lines = [
-        "# A release gate: run it with pytest. The limits are a start; set them to your needs."
+        "# A release gate: run it with pytest. The limits are a start; set them to your needs.",
+        "# `slices: all` searches every class, range, lane, kind of label and clip. It fails if one",
+        "# of them is past `max_regression` by more than chance explains.",
     ]
     lines += [f"{key}: {flow(value)}" for key, value in settings.items()]
     lines.append("gates:")

@@ -36,7 +36,9 @@ _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
     """Gives `evaluate`. Its results read from temporary files, so they last as long as this does."""
     workers = {k: v for k, v in overrides_of(arguments).items() if k.startswith("performance.")}
-    cache_dir = None if arguments.no_cache else os.path.abspath(os.path.expanduser(arguments.cache_dir))
+    cache_dir = (
+        None if arguments.no_cache else os.path.abspath(os.path.expanduser(arguments.cache_dir))
+    )
 
     def evaluate(source: ConfigSource) -> Result:
         config = source if isinstance(source, Config) else load_config(source, workers)

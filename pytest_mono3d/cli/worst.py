@@ -23,13 +23,13 @@ from ..render.output import EVALUATION, report_name
 from ..render.worst_text import statistics_section
 from ..store.atomic import write_whole
 from ..store.detailed import DETAILED_FILE
+from ..store.replacing import require_replaceable
 from ..store.table_files import MATCHES_FILE
 from ..views.object_table import object_table
 from ..views.worst_list import WorstListing, listing_statistics, worst_objects
 from ..wording import counted, printable, suggestion
-from ..store.replacing import require_replaceable
-from .workers import engine
 from .overrides import config_of, overrides_of
+from .workers import engine
 
 _PRINTED_WITH_OUTPUT = 20
 _LISTING_START = rb'\{\s*"error":.*"since_baseline":'
@@ -45,7 +45,9 @@ def run_worst(arguments: Namespace) -> None:
         model = load_config(arguments.input, overrides_of(arguments))
     sources = [_baseline(arguments, model), model] if arguments.baseline else [model]
     if (listing := all_listings().get(arguments.error)) is None:
-        raise ConfigError(f"--error: unknown {arguments.error!r}; {suggestion(arguments.error, all_listings())}")
+        raise ConfigError(
+            f"--error: unknown {arguments.error!r}; {suggestion(arguments.error, all_listings())}"
+        )
     with engine(arguments) as evaluate:
         *old, table = (opened.table for opened in open_models(sources, evaluate))
         if "labels.frame" not in table:
@@ -54,14 +56,24 @@ def run_worst(arguments: Namespace) -> None:
         where = find_slice(table, usable(listing, table.settings, stated), stated)
         pairing = pair_tables(old[0], table, max_uncovered=1) if old else None
         figures = pairing.new if pairing else Figures(table)
-        ranking = worsened_subjects(pairing, listing, where) if pairing else worst_subjects(figures, listing, where)
+        ranking = (
+            worsened_subjects(pairing, listing, where)
+            if pairing
+            else worst_subjects(figures, listing, where)
+        )
         if arguments.threshold is not None and is_measured(listing):
             ranking = ranking.take(ranking.badness > arguments.threshold)
         chosen = ranking.top(arguments.top_k, arguments.per_case)
         shown = chosen[:_PRINTED_WITH_OUTPUT] if arguments.output else chosen
         print(section_text(object_table(ranking, listing, shown, pairing is not None)))
-        statistics = listing_statistics(ranking, listing, len(where.select(figures.tally(listing).subjects)))
-        objects = worst_objects(ranking, chosen, pairing.old.table if pairing else None) if arguments.output else []
+        statistics = listing_statistics(
+            ranking, listing, len(where.select(figures.tally(listing).subjects))
+        )
+        objects = (
+            worst_objects(ranking, chosen, pairing.old.table if pairing else None)
+            if arguments.output
+            else []
+        )
     for caveat in pairing.caveats if pairing else ():
         print(f"Note: {caveat}")
     if arguments.stats:
@@ -72,7 +84,14 @@ def run_worst(arguments: Namespace) -> None:
             item.image_stems = dataset.image_stems(item.case, item.frame)
     image, labels = table.settings.image, table.settings.dataset
     layout = {"gt_path": labels.gt_path, "gt_format": labels.gt_format}
-    found = WorstListing(arguments.error, pairing is not None, statistics, objects, (image.width, image.height), layout)
+    found = WorstListing(
+        arguments.error,
+        pairing is not None,
+        statistics,
+        objects,
+        (image.width, image.height),
+        layout,
+    )
     if arguments.output:
         write_whole(Path(arguments.output), as_json(found))
         path = printable(shlex.quote(arguments.output))
@@ -98,7 +117,15 @@ def _slice_keys(arguments: Namespace) -> dict[str, Any]:
     for condition in arguments.where or ():
         name, equals, value = condition.partition("=")
         if not equals:
-            raise ConfigError(f"--where takes NAME=VALUE, such as 'occlusion=[0, 1]'; got {condition!r}")
+            raise ConfigError(
+                f"--where takes NAME=VALUE, such as 'occlusion=[0, 1]'; got {condition!r}"
+            )
         where[name.strip()] = parse_value(value)
     ranges = {"distance": arguments.distance, "lateral": arguments.lateral}
-    return {"class": arguments.class_name, **ranges, "cases": arguments.case, "tags": arguments.tag, "where": where or None}
+    return {
+        "class": arguments.class_name,
+        **ranges,
+        "cases": arguments.case,
+        "tags": arguments.tag,
+        "where": where or None,
+    }

@@ -120,7 +120,9 @@ def classes_of(settings: Settings) -> Classes:
             raise ClassProblem("lookalikes", f"{name!r} is not a class; {suggestion(name, types)}")
         own = class_of_type[spellings[_normal(name)]]
         # A type that is mapped into the class is a label of it, and excuses no duplicate.
-        lookalikes += [(own, i) for i in types_called(listed) if own not in (LEFT_OUT, class_of_type[i])]
+        lookalikes += [
+            (own, i) for i in types_called(listed) if own not in (LEFT_OUT, class_of_type[i])
+        ]
     return Classes(
         names=tuple(names[i] for i in evaluated),
         is_3d=tuple(i in ids_3d for i in evaluated),

@@ -139,7 +139,7 @@ class Gate(Group, frozen=True):
     cases: Names | None = None
     tags: Names | None = None
     where: dict[Text, Any] | None = None
-    slices: Literal["all"] | None = None
+    slices: Literal["all", "cases"] | None = None
     min: float | None = None
     max: float | None = None
     max_regression: Annotated[float, Meta(ge=0)] | Text | None = None

@@ -67,7 +67,9 @@ class Boxes:
         if len(parts) == 1:
             return parts[0]
         arrays = [part._arrays() for part in parts]
-        joined: dict[str, Any] = {name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]}
+        joined: dict[str, Any] = {
+            name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]
+        }
         extras = {
             name: joined_with_gaps([p.extras.get(name) for p in parts], list(map(len, parts)))
             for name in sorted({name for part in parts for name in part.extras})

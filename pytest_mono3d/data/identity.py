@@ -39,14 +39,18 @@ def _row_types(classes: Classes) -> Array:
     codes = {name: code for code, name in enumerate(_ROW_TYPES)}
     return np.array(
         [
-            codes.get(name.lower(), -1 if own == LEFT_OUT else codes.get(classes.names[own].lower(), -1))
+            codes.get(
+                name.lower(), -1 if own == LEFT_OUT else codes.get(classes.names[own].lower(), -1)
+            )
             for name, own in zip(classes.types, classes.class_of_type, strict=True)
         ],
         np.float64,
     )
 
 
-_COLUMN_FACTORS = mixed(np.arange(1, 33, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)) | np.uint64(1)
+_COLUMN_FACTORS = mixed(
+    np.arange(1, 33, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+) | np.uint64(1)
 
 
 def _hash_rows(values: Array, first_column: int) -> Array:

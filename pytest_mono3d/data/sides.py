@@ -87,6 +87,8 @@ def _boxes(table: MatchTable, noun: str) -> dict[str, Any]:
         **{name: table[f"{noun}s.{name}"] for name in ("frame", "type", "box")},
         "has_3d": has_3d,
         "box3d": np.stack([table[f"{noun}s3d.{name}"] for name in BOX3D_NAMES]).T,
-        "extras": {n.removeprefix(prefix): table[n] for n in table.column_names if n.startswith(prefix)},
+        "extras": {
+            n.removeprefix(prefix): table[n] for n in table.column_names if n.startswith(prefix)
+        },
         "words": table.words,
     }

@@ -149,7 +149,9 @@ class MatchTable:
         cases = self.case_of_rows("frames", frames)
         names = {case: self.cases[case].frame_names for case in set(cases.tolist())}
         within = (frames - self.offsets("frames")[cases]).tolist()
-        return [(self.cases[c].name, names[c][i]) for c, i in zip(cases.tolist(), within, strict=True)]
+        return [
+            (self.cases[c].name, names[c][i]) for c, i in zip(cases.tolist(), within, strict=True)
+        ]
 
     def take_cases(self, cases: Array) -> "MatchTable":
         """`cases` are in rising order."""

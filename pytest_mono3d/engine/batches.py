@@ -82,7 +82,9 @@ class Task:
         labels = labels_in(MatchTable(self.settings, [label_side]))
         findings = [own.findings for own in frames]
         rules = self.settings, self._classes, self.measures
-        return model_part(label_side, labels, detections, list(filter(None, crops)), findings, *rules).over(label_side)
+        return model_part(
+            label_side, labels, detections, list(filter(None, crops)), findings, *rules
+        ).over(label_side)
 
     def crop(self, case: Case) -> Crop:
         camera = self.dataset.required_camera(case) if needs_camera(self.settings) else None
@@ -100,12 +102,16 @@ class Task:
         reading = reader.name, stated.json_keys, stated.columns, stated.attributes, stated.camera
         listed = [(own.case, own.names, own.positions) for own in frames]
         inputs = opened.fingerprint, reading, self.settings.image, self._classes, listed
-        return cached_labels(self.cache_dir, f"{stated.gt_path}/{stated.split}/{slot}", inputs, parse)
+        return cached_labels(
+            self.cache_dir, f"{stated.gt_path}/{stated.split}/{slot}", inputs, parse
+        )
 
 
 def plan_tasks(dataset: Dataset, settings: Settings, cache_dir: str | None) -> list[Task]:
     """They depend on the dataset alone, so that a table has the same bytes for any workers."""
-    size = max(min(round(FRAMES_AT_ONCE / frames_in_a_case(dataset)), len(dataset) // _MIN_TASKS), 1)
+    size = max(
+        min(round(FRAMES_AT_ONCE / frames_in_a_case(dataset)), len(dataset) // _MIN_TASKS), 1
+    )
     groups = [dataset[start : start + size] for start in range(0, len(dataset), size)]
     measures = measures_on(settings)
     return [

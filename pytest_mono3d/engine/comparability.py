@@ -23,7 +23,9 @@ def under_todays_rules(own: Settings, today: Settings) -> Settings:
         dataset=replace(today.dataset, det_space=own.dataset.det_space),
         model=replace(today.model, input_size=own.model.input_size or today.model.input_size),
         roi_gt=own.roi_gt,
-        metrics_2d=replace(today.metrics_2d, conf_threshold=_own_threshold(own.metrics_2d.conf_threshold, today)),
+        metrics_2d=replace(
+            today.metrics_2d, conf_threshold=_own_threshold(own.metrics_2d.conf_threshold, today)
+        ),
         metrics_3d=replace(today.metrics_3d, conf_threshold=threshold_3d),
     )
 

@@ -40,10 +40,12 @@ def pair_tables(
                 "made from detailed-match files alone: labels were not checked, nor were settings, "
                 "and only 3D errors are known"
             )
-    elif "labels.frame" in old and [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases] and (
-        has_todays_rules(old.settings, new.settings)
+    elif (
+        "labels.frame" in old
+        and [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases]
+        and (has_todays_rules(old.settings, new.settings))
     ):
-        coverage = Coverage([case.name for case in new.cases], *[_kept(new)] * 2)
+        coverage = Coverage([case.name for case in new.cases], _kept(new), _kept(new))
     else:
         old, new, coverage = _rematched(old, new, rematching)
         own_settings = old.settings
@@ -70,7 +72,9 @@ def _rematched(
     coverage = Coverage(
         covered=[case.name for case, n in counts if n or not case.n_frames],
         labels=labels,
-        labels_covered=labels if shared is None else int(shared[new["labels.frame"][new["labels.kept"]]].sum()),
+        labels_covered=labels
+        if shared is None
+        else int(shared[new["labels.frame"][new["labels.kept"]]].sum()),
         only_in_model1=cases_gone(stored, new),
         only_in_model2=[case.name for case, n in counts if case.n_frames and not n],
         with_new_frames=[case.name for case, n in counts if 0 < n < case.n_frames],
@@ -115,5 +119,8 @@ def _kept(table: MatchTable) -> int:
 
 def _with_ranges(own: Settings, today: Settings) -> Settings:
     """Slices, and so `outside`, are the new model's."""
-    ranges = {key: getattr(today.metrics_3d, key) for key in ("distance_ranges", "lateral_distance_ranges")}
+    ranges = {
+        key: getattr(today.metrics_3d, key)
+        for key in ("distance_ranges", "lateral_distance_ranges")
+    }
     return replace(own, metrics_3d=replace(own.metrics_3d, **ranges))

@@ -21,10 +21,15 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     if isinstance(source, Config) and not overrides:
         return source
     config = completed(merged_config(source, overrides))
-    config = replace(config, protocols=tuple(dict.fromkeys(name.lower() for name in config.protocols)))
+    config = replace(
+        config, protocols=tuple(dict.fromkeys(name.lower() for name in config.protocols))
+    )
     check_consistency(config)
     known = [measure.name for measure in all_measures() if measure.is_protocol]
-    for key, names in (("protocols", config.protocols), ("protocol_options", config.protocol_options)):
+    for key, names in (
+        ("protocols", config.protocols),
+        ("protocol_options", config.protocol_options),
+    ):
         for name in names:
             if name not in known:
                 raise config.error(key, f"unknown {name!r}; {suggestion(name, known)}")
@@ -44,7 +49,9 @@ def live_baseline(config: Config, overrides: Mapping[str, Any] | None = None) ->
         return None
     key, path = ("config", stated.config) if stated.config else ("det_path", stated.det_path)
     if not os.path.exists(path or ""):
-        raise ConfigError(config.missing_path(f"baseline.{key}", str(path), "file" if stated.config else "folder"))
+        raise ConfigError(
+            config.missing_path(f"baseline.{key}", str(path), "file" if stated.config else "folder")
+        )
     if stated.config:
         baseline = load_config(stated.config, overrides)
     else:

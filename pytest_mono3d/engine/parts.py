@@ -41,7 +41,11 @@ def labels_part(frames: Sequence[CaseFrames], labels: Labels, classes: Classes) 
         "labels.previous": tracks.previous,
     }
     bounds = _bounds_by_group(columns, {"frames": np.cumsum([0, *n_frames])})
-    hashed = [(labels.type.astype(np.int16), "labels"), (labels.box, "labels"), (labels.has_3d, "labels")]
+    hashed = [
+        (labels.type.astype(np.int16), "labels"),
+        (labels.box, "labels"),
+        (labels.has_3d, "labels"),
+    ]
     hashed += [(labels.box3d, "labels3d"), (columns["faces.centre"], "faces"), (position, "frames")]
     hashed += [(labels.extras[name], "labels") for name in sorted(labels.extras)]
     hashed.append((labels.frame - bounds["frames"][case], "labels"))
@@ -54,7 +58,16 @@ def labels_part(frames: Sequence[CaseFrames], labels: Labels, classes: Classes) 
             digest.update(column[starts[index] : starts[index + 1]].reshape(-1).data)
         findings = {_LINKED: 1} if tracks.linked[index] else {}
         cases.append(
-            CaseInfo(own.case.name, digest.hexdigest(), names, None, findings, rows, own.case.tags, own.case.is_clip)
+            CaseInfo(
+                own.case.name,
+                digest.hexdigest(),
+                names,
+                None,
+                findings,
+                rows,
+                own.case.tags,
+                own.case.is_clip,
+            )
         )
     return Part.compacted(cases, columns, labels.words.values())
 
@@ -85,13 +98,17 @@ def model_part(
     }
     for measure in measures:
         columns |= measure.columns(batch)
-    known = {group: label_side.offsets(group) for group in ("frames", "labels", "labels3d", "faces")}
+    known = {
+        group: label_side.offsets(group) for group in ("frames", "labels", "labels3d", "faces")
+    }
     bounds = _bounds_by_group(columns, known)
     findings = [{name: n for name, n in own.items() if n} for own in file_findings]
     _count_findings(batch, sample_findings, bounds, findings)
     cases = [
         replace(case, roi_bounds=crop.bounds, rows=rows, findings=found | _of_labels(case))
-        for case, crop, rows, found in zip(label_side.cases, crops, _rows_by_case(bounds), findings, strict=True)
+        for case, crop, rows, found in zip(
+            label_side.cases, crops, _rows_by_case(bounds), findings, strict=True
+        )
     ]
     return Part.compacted(cases, columns, detections.words.values())
 
@@ -103,7 +120,9 @@ def _of_labels(case: CaseInfo) -> dict[str, int]:
 def _bounds_by_group(columns: Mapping[str, Array], known: dict[str, Array]) -> dict[str, Array]:
     """Where each case's rows begin in each group, told from the rows that the group refers to."""
     bounds = dict(known)
-    for group in dict.fromkeys(["labels", "detections", *(name.partition(".")[0] for name in columns)]):
+    for group in dict.fromkeys(
+        ["labels", "detections", *(name.partition(".")[0] for name in columns)]
+    ):
         for name in ("frame", "label", "detection"):
             if group not in bounds and f"{group}.{name}" in columns:
                 rows = columns[f"{group}.{name}"]
@@ -117,11 +136,16 @@ def _rows_by_case(bounds: Mapping[str, Array]) -> list[dict[str, int]]:
 
 
 def _count_findings(
-    batch: Matched, of_samples: Mapping[str, Array], bounds: Mapping[str, Array], findings: list[dict[str, int]]
+    batch: Matched,
+    of_samples: Mapping[str, Array],
+    bounds: Mapping[str, Array],
+    findings: list[dict[str, int]],
 ) -> None:
     def count(name: str, group: str, rows: Array) -> None:
         if len(rows) and (batch.settings.metrics_3d.enabled or name not in FINDINGS_3D):
-            for own, n in zip(findings, np.diff(np.searchsorted(rows, bounds[group])).tolist(), strict=True):
+            for own, n in zip(
+                findings, np.diff(np.searchsorted(rows, bounds[group])).tolist(), strict=True
+            ):
                 if n:
                     own[name] = n
 
@@ -136,4 +160,8 @@ def _count_findings(
             count(name, group, np.flatnonzero(mask))
         left_out = np.flatnonzero(masks[f"{group}_left_out"])
         for kind in np.unique(boxes.type[left_out]).tolist():
-            count(f"{group}_left_out/{batch.classes.types[kind]}", group, left_out[boxes.type[left_out] == kind])
+            count(
+                f"{group}_left_out/{batch.classes.types[kind]}",
+                group,
+                left_out[boxes.type[left_out] == kind],
+            )

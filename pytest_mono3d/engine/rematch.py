@@ -46,7 +46,9 @@ class Rematcher:
         frames = [self._stored_frames(case) for case in today.cases]
         stored_frame = np.concatenate(frames)
         sources = [self._source(case, own) for case, own in zip(today.cases, frames, strict=True)]
-        crops = [self._crop(case, source) for case, source in zip(today.cases, sources, strict=True)]
+        crops = [
+            self._crop(case, source) for case, source in zip(today.cases, sources, strict=True)
+        ]
         findings = [
             {n: source.findings.get(n, 0) for n in ("missing_frames", "unlabelled_frames")}
             if source and source.name == case.name
@@ -79,7 +81,11 @@ class Rematcher:
 
     def _source(self, case: CaseInfo, stored_frames: Array) -> CaseInfo | None:
         known = stored_frames[stored_frames >= 0][:1]
-        return self._stored.cases[self._stored.case_of_rows("frames", known)[0]] if len(known) else None
+        return (
+            self._stored.cases[self._stored.case_of_rows("frames", known)[0]]
+            if len(known)
+            else None
+        )
 
     def _crop(self, case: CaseInfo, source: CaseInfo | None) -> Crop:
         own, today = self.settings.roi_gt, self._today.roi_gt

@@ -65,7 +65,9 @@ def _run(task: Task, spool_dir: str | None, name: str) -> Outcome | str:
     return path
 
 
-def _submitted(executor: Executor, calls: Sequence[tuple[Task, str | None, str]]) -> Iterator[Outcome | str]:
+def _submitted(
+    executor: Executor, calls: Sequence[tuple[Task, str | None, str]]
+) -> Iterator[Outcome | str]:
     futures = deque(executor.submit(_run, *call) for call in calls)
     try:
         while futures:

@@ -28,25 +28,37 @@ class SceneChoice:
 class Scenes:
     """Frames with an image, a frame from each case in turn. With no image at all, any frames."""
 
-    def __init__(self, config: Config, dataset: Dataset, images: ImageFinder, choice: SceneChoice) -> None:
+    def __init__(
+        self, config: Config, dataset: Dataset, images: ImageFinder, choice: SceneChoice
+    ) -> None:
         self._dataset, self._choice = dataset, choice
         self._task = Task(0, dataset, dataset, config.settings, [], None)
         wanted = [dataset.frames(dataset[index]) for index in _named(dataset.names, choice.cases)]
-        wanted = [_only(own, [own.names[i] for i in _named(own.names, choice.frames)]) for own in wanted]
+        wanted = [
+            _only(own, [own.names[i] for i in _named(own.names, choice.frames)]) for own in wanted
+        ]
         if not any(own.names for own in wanted):
             raise ConfigError("no labelled frame has such a case and frame name")
         #: The case and frame of each wanted frame that has no image.
         self.without_image = [
-            (own.case.name, frame) for own in wanted for frame in own.names if not images.find(own.case.name, frame)
+            (own.case.name, frame)
+            for own in wanted
+            for frame in own.names
+            if not images.find(own.case.name, frame)
         ]
         if len(absent := set(self.without_image)) < sum(len(own.names) for own in wanted):
-            wanted = [_only(own, [n for n in own.names if (own.case.name, n) not in absent]) for own in wanted]
+            wanted = [
+                _only(own, [n for n in own.names if (own.case.name, n) not in absent])
+                for own in wanted
+            ]
         queue = [
             (turn, -mistakes, index, frame)
             for index, own in enumerate(wanted)
             for turn, (mistakes, frame) in enumerate(self._ranked(own)[: choice.limit])
         ]
-        self._chosen = [_only(wanted[index], [frame]) for _, _, index, frame in sorted(queue)[: choice.limit]]
+        self._chosen = [
+            _only(wanted[index], [frame]) for _, _, index, frame in sorted(queue)[: choice.limit]
+        ]
 
     def __len__(self) -> int:
         return len(self._chosen)
@@ -64,12 +76,24 @@ class Scenes:
             return [(0, frame) for frame in own.names]
         counts = table.derived("mistakes", lambda: mistakes_by_frame(table, self._choice.where))
         index = table.case_index[own.case.name]
-        by_name = dict(zip(table.cases[index].frame_names, counts[table.offsets("frames")[index] :], strict=False))
-        return sorted(((int(by_name[n]), n) for n in own.names if by_name[n]), key=lambda pair: -pair[0])
+        by_name = dict(
+            zip(
+                table.cases[index].frame_names,
+                counts[table.offsets("frames")[index] :],
+                strict=False,
+            )
+        )
+        return sorted(
+            ((int(by_name[n]), n) for n in own.names if by_name[n]), key=lambda pair: -pair[0]
+        )
 
 
 def _named(names: Sequence[str], patterns: Sequence[str] | None) -> Sequence[int]:
-    return find_names(patterns, {name: i for i, name in enumerate(names)}) if patterns else range(len(names))
+    return (
+        find_names(patterns, {name: i for i, name in enumerate(names)})
+        if patterns
+        else range(len(names))
+    )
 
 
 def _only(frames: CaseFrames, names: list[str]) -> CaseFrames:

@@ -24,7 +24,9 @@ class Commands:
             flags += [_flag(*words) for words in axis.flags(value)]
         if self.baseline and since_baseline:
             flags.append(_flag("--baseline", _short(self.baseline)))
-        return " ".join(["mono3d worst", *flags, f"--error {listing} --per-case 3 --output worst.json"])
+        return " ".join(
+            ["mono3d worst", *flags, f"--error {listing} --per-case 3 --output worst.json"]
+        )
 
     def _flags(self) -> list[str]:
         return [_flag(flag, _short(path)) for flag, path in self.paths.items() if path]

@@ -28,18 +28,24 @@ Cells = Callable[[Metric, Slice], list[str]]
 
 def undefined(figures: Figures, metric: Metric, where: Slice) -> str:
     labels = counted(figures.n_labels(metric, where), "label")
-    return metric.measure.caveat(figures, metric, where) or f"it is undefined on this slice ({labels})"
+    return (
+        metric.measure.caveat(figures, metric, where) or f"it is undefined on this slice ({labels})"
+    )
 
 
 def undefined_change(pairing: Pairing, metric: Metric, where: Slice, change: Change) -> str:
     if metric.paired and (had := pairing.old.population(metric, where)):
-        return f"it is undefined, as this model has none of the baseline's {counted(had, metric.noun)}"
+        return (
+            f"it is undefined, as this model has none of the baseline's {counted(had, metric.noun)}"
+        )
     if change.model2 is None:
         return undefined(pairing.new, metric, where)
     return "it is undefined for the baseline; if the baseline was made without it, make that again"
 
 
-def bound_headline(metric: Metric, where: Slice, value: float, limit: float, sign: int, n: int) -> str:
+def bound_headline(
+    metric: Metric, where: Slice, value: float, limit: float, sign: int, n: int
+) -> str:
     """`sign` is 1 for a breached max and -1 for a min."""
     side = "over the max" if sign > 0 else "under the min"
     shown = f"{metric.show(value)}, {side} of {metric.show(limit)}"
@@ -58,7 +64,10 @@ def of_bound(
     """`pairing` is for a metric about two models."""
 
     def cells(part_metric: Metric, part: Slice) -> list[str]:
-        return [part_metric.show(figures.value(part_metric, part)), f"{figures.population(part_metric, part):,}"]
+        return [
+            part_metric.show(figures.value(part_metric, part)),
+            f"{figures.population(part_metric, part):,}",
+        ]
 
     blame = _losses_by_case(figures, metric, where)
     if ratio := figures.ratio_by_case(metric, where):
@@ -69,17 +78,32 @@ def of_bound(
     sections = _breakdown(figures, metric, where, [metric.name, f"{metric.noun}s"], cells, blame)
     objects, command = _objects(figures, pairing, metric, where, commands)
     facts, notes = (_sample_facts(pairing, metric, where), pairing.caveats) if pairing else ([], [])
-    return Explanation(bound_headline(metric, where, value, limit, sign, n), facts, notes, sections + objects, command)
+    return Explanation(
+        bound_headline(metric, where, value, limit, sign, n),
+        facts,
+        notes,
+        sections + objects,
+        command,
+    )
 
 
 def of_regression(
-    pairing: Pairing, metric: Metric, where: Slice, headline: str, level: float, commands: Commands | None
+    pairing: Pairing,
+    metric: Metric,
+    where: Slice,
+    headline: str,
+    level: float,
+    commands: Commands | None,
 ) -> Explanation:
     change, new = pairing.change(metric, where), pairing.sides(metric)[1]
     facts = [
         ["baseline", metric.show(change.model1)],
         ["this model", metric.show(change.model2)],
-        ["change", metric.show(change.diff, "+") + ("" if change.percent is None else f" ({change.percent:+.1f}%)")],
+        [
+            "change",
+            metric.show(change.diff, "+")
+            + ("" if change.percent is None else f" ({change.percent:+.1f}%)"),
+        ],
     ]
     if interval := change.interval(level):
         name = f"{level:.1%} interval".replace(".0%", "%")
@@ -89,7 +113,9 @@ def of_regression(
         return change_cells(pairing, part_metric, part)
 
     header = change_header(metric)
-    sections = _breakdown(new, metric, where, header, cells, _blame(pairing, metric, where, change), pairing)
+    sections = _breakdown(
+        new, metric, where, header, cells, _blame(pairing, metric, where, change), pairing
+    )
     objects, command = _objects(pairing.new, pairing, metric, where, commands)
     facts += _sample_facts(pairing, metric, where)
     return Explanation(headline, facts, pairing.caveats, sections + objects, command)
@@ -128,10 +154,15 @@ def _blame(pairing: Pairing, metric: Metric, where: Slice, change: Change) -> Ar
     """(cases,): how much each adds to the change for the worse."""
     with suppress(NotStoredError):
         if found := pairing.change_by_case(metric, where):
-            is_falling = metric.better == "higher" or (metric.better == "zero" and (change.model2 or 0) < 0)
+            is_falling = metric.better == "higher" or (
+                metric.better == "zero" and (change.model2 or 0) < 0
+            )
             return -found[0] if is_falling else found[0]
         for evidence in evidence_for(*pairing.sides(metric), metric, where)[:1]:
-            old, new = (sums_by_case(side, None, evidence.where or where)[0] for side in (evidence.old, evidence.new))
+            old, new = (
+                sums_by_case(side, None, evidence.where or where)[0]
+                for side in (evidence.old, evidence.new)
+            )
             return new - old
     return np.zeros(0)
 
@@ -149,7 +180,9 @@ def _breakdown(
 
     def add(title: str, first: str, rows: Sequence[list[str]], lines: Sequence[str] = ()) -> None:
         if rows:
-            sections.append(Section(f"{title}:", table=[[first, *header], *rows], footnotes=list(lines)))
+            sections.append(
+                Section(f"{title}:", table=[[first, *header], *rows], footnotes=list(lines))
+            )
 
     def matters(part_metric: Metric, part: Slice) -> bool:
         if part_metric.needs_labels:
@@ -158,16 +191,33 @@ def _breakdown(
 
     if not where.class_name and (single := metric.measure.for_one_class(metric)):
         parts = [where.cut(CLASS, name) for name in metric.measure.classes(single, table.settings)]
-        rows = [[str(part.class_name), *cells(single, part)] for part in parts if matters(single, part)]
+        rows = [
+            [str(part.class_name), *cells(single, part)] for part in parts if matters(single, part)
+        ]
         add("By class", "class", rows if len(rows) > 1 else [])
-    if DISTANCE.key in metric.axes and where.get(DISTANCE) is None and not metric.measure.is_protocol:
+    if (
+        DISTANCE.key in metric.axes
+        and where.get(DISTANCE) is None
+        and not metric.measure.is_protocol
+    ):
         with suppress(NotStoredError):
             parts = [where.cut(DISTANCE, span) for span in DISTANCE.with_outside(table.settings)]
             parts = [part for part in parts if matters(metric, part)]
             rows = [[DISTANCE.name(part.get(DISTANCE)), *cells(metric, part)] for part in parts]
-            add("By distance", "range", rows, _where_it_lies(pairing, metric, where, parts) if pairing else [])
-    names = [table.cases[i].name for i in np.argsort(-blame, kind="stable")[:_LISTED] if blame[i] > 0]
-    add("Cases that contribute most", "case", [[n, *cells(metric, where.cut(CASES, (n,)))] for n in names])
+            add(
+                "By distance",
+                "range",
+                rows,
+                _where_it_lies(pairing, metric, where, parts) if pairing else [],
+            )
+    names = [
+        table.cases[i].name for i in np.argsort(-blame, kind="stable")[:_LISTED] if blame[i] > 0
+    ]
+    add(
+        "Cases that contribute most",
+        "case",
+        [[n, *cells(metric, where.cut(CASES, (n,)))] for n in names],
+    )
     return sections
 
 
@@ -181,11 +231,17 @@ def _where_it_lies(pairing: Pairing, metric: Metric, where: Slice, parts: list[S
     if len(parts) < 2 or not (total := moved(where)):
         return []
     share, part = max(((moved(part) / total, part) for part in parts), key=lambda found: found[0])
-    return [f"The largest part of the change, {min(share, 1):.0%}, lies in {DISTANCE.name(part.get(DISTANCE))}."]
+    return [
+        f"The largest part of the change, {min(share, 1):.0%}, lies in {DISTANCE.name(part.get(DISTANCE))}."
+    ]
 
 
 def _objects(
-    figures: Figures, pairing: Pairing | None, metric: Metric, where: Slice, commands: Commands | None
+    figures: Figures,
+    pairing: Pairing | None,
+    metric: Metric,
+    where: Slice,
+    commands: Commands | None,
 ) -> tuple[list[Section], str | None]:
     """The objects behind the figure, and a command that lists more and is sure to list some."""
     names = metric.measure.listings_for(metric)
@@ -198,13 +254,24 @@ def _objects(
         for name in names:
             with suppress(NotStoredError):
                 listing = all_listings()[name]
-                found = worsened_subjects(paired, listing, where) if paired else worst_subjects(figures, listing, where)
+                found = (
+                    worsened_subjects(paired, listing, where)
+                    if paired
+                    else worst_subjects(figures, listing, where)
+                )
                 rankings |= {name: found} if len(found.subjects) else {}
         if rankings:
             sections = [
-                object_table(ranking, all_listings()[name], ranking.top(_LISTED, per_case=1), paired is not None)
+                object_table(
+                    ranking,
+                    all_listings()[name],
+                    ranking.top(_LISTED, per_case=1),
+                    paired is not None,
+                )
                 for name, ranking in rankings.items()
             ]
             longest = max(rankings, key=lambda name: len(rankings[name].subjects))
-            return sections, commands.worst(longest, where, paired is not None) if commands else None
+            return sections, commands.worst(
+                longest, where, paired is not None
+            ) if commands else None
     return [], None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..analysis.axes import CASES
 from ..analysis.figures import Figures
 from ..analysis.measure import Metric
 from ..analysis.pairing import Pairing
@@ -46,15 +47,20 @@ class Judge:
         try:
             if rule.is_regression:
                 hold = self._search if rule.is_search else self._regression
-                verdicts.append(self._unless_unable(rule, where, blank, True) or hold(rule, where, blank))
+                verdicts.append(
+                    self._unless_unable(rule, where, blank, True) or hold(rule, where, blank)
+                )
             if rule.has_bounds:
                 unable = self._unless_unable(rule, where, blank, rule.metric.needs_baseline)
-                verdicts.append(unable or self._bounds(rule, where, blank))
+                hold = self._in_every_case if rule.gate.slices else self._bounds
+                verdicts.append(unable or hold(rule, where, blank))
         except NotStoredError as error:
             return _failed(blank, str(error))
         return min(verdicts, key=lambda verdict: verdict.rank)
 
-    def _unless_unable(self, rule: Rule, where: Slice, blank: Verdict, compared: bool) -> Verdict | None:
+    def _unless_unable(
+        self, rule: Rule, where: Slice, blank: Verdict, compared: bool
+    ) -> Verdict | None:
         if compared and self.skip_baseline:
             return replace(blank, status="skipped", message=UPDATING)
         if not (shortage := self._shortage(rule, where, compared)):
@@ -79,7 +85,9 @@ class Judge:
         if count >= needed:
             return None
         covered = " in cases that the baseline covers" if compared and not metric.paired else ""
-        shortage = f"the slice has {counted(count, noun)}{covered}, fewer than min_samples ({needed})"
+        shortage = (
+            f"the slice has {counted(count, noun)}{covered}, fewer than min_samples ({needed})"
+        )
         is_labelled = not count and metric.noun != "label" and figures.n_labels(metric, where)
         reason = metric.measure.caveat(figures, metric, where) if is_labelled else None
         return f"{shortage}; {reason}" if reason else shortage
@@ -87,7 +95,9 @@ class Judge:
     def _live_slices(self, rule: Rule, compared: bool = True) -> Sequence[Slice]:
         if (rule, compared) not in self._live:
             slices = (part for where in rule.slices for part in where.expanded(self.figures.table))
-            self._live[rule, compared] = [s for s in slices if not self._shortage(rule, s, compared)]
+            self._live[rule, compared] = [
+                s for s in slices if not self._shortage(rule, s, compared)
+            ]
         return self._live[rule, compared]
 
     def _bounds(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
@@ -107,6 +117,29 @@ class Judge:
         details = explanation.of_bound(figures, metric, where, limit, sign, self.commands, pairing)
         return _breached(verdict, "failed", details)
 
+    def _in_every_case(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
+        """The verdict of the worst case among those with `min_samples`."""
+        metric = rule.metric
+        figures = self.pairing().new if metric.needs_baseline else self.figures
+        cases = [
+            where.cut(CASES, (figures.table.cases[i].name,))
+            for i in where.cases(figures.table).tolist()
+        ]
+        excess = [
+            -np.inf if value is None else max(sign * (value - limit) for sign, limit in rule.bounds)
+            for value in figures.values(metric, cases)
+        ]
+        order = (cases[index] for index in np.argsort(np.negative(excess), kind="stable").tolist())
+        worst = next(
+            (case for case in order if figures.population(metric, case) >= rule.gate.min_samples),
+            None,
+        )
+        if worst is None:
+            return _failed(
+                blank, f"every case has fewer than min_samples ({rule.gate.min_samples})"
+            )
+        return self._bounds(rule, worst, _blank(rule, worst))
+
     def _regression(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         verdict = self._measured(rule, where, blank)
         if verdict.status == "failed" or verdict.baseline is None or verdict.value is None:
@@ -118,7 +151,9 @@ class Judge:
             breaches[metric] = _worse_by(rule, verdict)
         if not breaches:
             return verdict
-        budget = None if rule.false_alarms is None else rule.false_alarms / len(self._live_slices(rule))
+        budget = (
+            None if rule.false_alarms is None else rule.false_alarms / len(self._live_slices(rule))
+        )
         certain = [
             shown
             for shown in breaches
@@ -130,7 +165,9 @@ class Judge:
                 return verdict
             headline += ", but an equally good model could have done that by chance: inconclusive"
         shown = (certain or list(breaches))[-1]
-        details = explanation.of_regression(self.pairing(), shown, where, headline, 0.95, self.commands)
+        details = explanation.of_regression(
+            self.pairing(), shown, where, headline, 0.95, self.commands
+        )
         status: Status = "failed" if certain or self.strict else "inconclusive"
         return _breached(replace(verdict, excess=max(verdict.excess, 0.0)), status, details)
 
@@ -143,16 +180,27 @@ class Judge:
         pairing, budget = self.pairing(), (rule.false_alarms or 0) / len(self._live_slices(rule))
         failing = failing_slices(pairing, rule, where, budget)
         if not failing:
-            return replace(whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0))
+            return replace(
+                whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0)
+            )
         metric, clearest = rule.metric, failing[0]
         verdict = self._measured(rule, clearest, _blank(rule, clearest))
         headline = f"{metric.name} ({clearest}) {_worse_by(rule, verdict)}"
-        details = explanation.of_regression(pairing, metric, clearest, headline, 0.95, self.commands)
+        details = explanation.of_regression(
+            pairing, metric, clearest, headline, 0.95, self.commands
+        )
         if len(failing) > 1:
-            rows = [[str(part), *explanation.change_cells(pairing, metric, part)] for part in failing]
-            found = Section("Slices that fail, clearest first:", table=[["slice", *explanation.change_header(metric)], *rows])
+            rows = [
+                [str(part), *explanation.change_cells(pairing, metric, part)] for part in failing
+            ]
+            found = Section(
+                "Slices that fail, clearest first:",
+                table=[["slice", *explanation.change_header(metric)], *rows],
+            )
             details = replace(details, sections=[found, *details.sections])
-        return _breached(replace(verdict, failed_slices=[part.stated for part in failing]), "failed", details)
+        return _breached(
+            replace(verdict, failed_slices=[part.stated for part in failing]), "failed", details
+        )
 
     def _measured(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         """With both models' values; failed if there are none to compare."""
@@ -160,13 +208,17 @@ class Judge:
         change = pairing.change(metric, where)
         old, new = change.model1, change.model2
         n = pairing.sides(metric)[1].population(metric, where)
-        verdict = replace(blank, value=new, baseline=old, shown=f"{metric.show(old)} -> {metric.show(new)}", n=n)
+        verdict = replace(
+            blank, value=new, baseline=old, shown=f"{metric.show(old)} -> {metric.show(new)}", n=n
+        )
         if old is None or new is None:
             return _failed(verdict, explanation.undefined_change(pairing, metric, where, change))
         if caveat := metric.measure.caveat(pairing.new, metric, where):
             return _failed(verdict, caveat)
         allowed = rule.allowed_regression(old)
-        return replace(verdict, excess=_share(metric.badness(new) - metric.badness(old) - allowed, allowed))
+        return replace(
+            verdict, excess=_share(metric.badness(new) - metric.badness(old) - allowed, allowed)
+        )
 
     def _too_few_common(self, rule: Rule, where: Slice, n: int) -> dict[Metric, str]:
         """The breach in words, under the metric that shows it."""

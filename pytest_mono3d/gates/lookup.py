@@ -31,7 +31,11 @@ def usable(metric: Metric, settings: Settings, stated: Mapping[str, Any]) -> Met
     for key, value in stated.items():
         if value is not None and key not in metric.axes:
             single = metric.measure.for_one_class(metric) if key == CLASS.key else None
-            advice = f"for one class use {single.name}" if single else f"it takes {listing(sorted(metric.axes))}"
+            advice = (
+                f"for one class use {single.name}"
+                if single
+                else f"it takes {listing(sorted(metric.axes))}"
+            )
             raise ConfigError(f"{metric.name} takes no {key}; {advice}")
     if need := metric.measure.unmet_need(metric, settings, is_ranged(stated)):
         raise ConfigError(f"{metric.name} needs {need}")
@@ -45,7 +49,9 @@ def classes_with(metric: Metric, settings: Settings, ranged: bool) -> tuple[str,
     return tuple(name for name in metric.measure.classes(metric, settings) if name not in flat)
 
 
-def with_known_class(metric: Metric, where: Slice, settings: Settings, searched: bool = False) -> Slice:
+def with_known_class(
+    metric: Metric, where: Slice, settings: Settings, searched: bool = False
+) -> Slice:
     """`where`, with its class spelled as the config spells it."""
     name = where.class_name
     if name is None:
@@ -61,7 +67,9 @@ def with_known_class(metric: Metric, where: Slice, settings: Settings, searched:
             return where.cut(CLASS, choice)
     classes = classes_of(settings)
     if name in classes.names and name not in classes.names_3d:
-        raise ConfigError(f"{name!r} is not in classes.3d_classes, so it has no {metric.name} in 3D")
+        raise ConfigError(
+            f"{name!r} is not in classes.3d_classes, so it has no {metric.name} in 3D"
+        )
     raise ConfigError(f"unknown class {name!r}; {suggestion(name, choices)}")
 
 
@@ -76,6 +84,8 @@ def find_slice(table: MatchTable, metric: Metric, stated: Mapping[str, Any]) -> 
 
 
 def find_figure(table: MatchTable, name: str, stated: Mapping[str, Any]) -> tuple[Metric, Slice]:
-    slice_of(stated)  # A mistyped keyword is named as such, and not as an axis that the metric lacks.
+    slice_of(
+        stated
+    )  # A mistyped keyword is named as such, and not as an axis that the metric lacks.
     metric = find_metric(name, table.settings, stated)
     return metric, find_slice(table, metric, stated)

@@ -39,7 +39,7 @@ class Rule:
 
     @property
     def is_search(self) -> bool:
-        return self.gate.slices is not None
+        return self.gate.slices == "all"
 
     @property
     def min_common(self) -> float:
@@ -75,7 +75,7 @@ class Rule:
 
     def label(self, where: Slice) -> str:
         parts = [self.metric.name, *(axis.item_id(value) for axis, value in where)]
-        parts += ["all_slices"] if self.is_search else []
+        parts += {"all": ["all_slices"], "cases": ["every_case"]}.get(self.gate.slices or "", [])
         return "-".join([*parts, "regression"] if self.is_regression else parts)
 
 
@@ -95,12 +95,16 @@ def gate_rules(gate: Gate, settings: Settings, cases: Sequence[Case]) -> list[Ru
             [(AXES[key], value) for value in _values(AXES[key], stated, metric, settings, cases)]
             for key in stated
         ]
-        slices = (Slice(tuple(f for f in filters if f[1] is not None)) for filters in product(*choices))
+        slices = (
+            Slice(tuple(f for f in filters if f[1] is not None)) for filters in product(*choices)
+        )
         known: dict[str | None, Any] = {}
         checked = []
         for where in slices:
             if where.class_name not in known:
-                known[where.class_name] = with_known_class(metric, where, settings, bool(gate.slices)).class_name
+                known[where.class_name] = with_known_class(
+                    metric, where, settings, gate.slices == "all"
+                ).class_name
             checked.append(where.cut(CLASS, known[where.class_name]))
         rules.append(Rule(gate, metric, tuple(checked), expands))
     return rules
@@ -162,10 +166,20 @@ def _check_limits(gate: Gate, metric: Metric) -> None:
             )
     if regression is not None and (metric.better == "neither" or metric.needs_baseline):
         raise ConfigError(f"{metric.name} cannot regress: limit it with min or max")
-    if gate.slices and (regression is None or gate.min is not None or gate.max is not None):
-        raise ConfigError("slices: all goes with max_regression alone; put min and max in a gate of their own")
-    if (gate.confidence is not None or gate.slices) and not metric.measure.stands_on(metric):
-        raise ConfigError(f"{metric.name} does not vary by chance, so it takes no confidence and no search")
+    if gate.slices == "cases" and (regression is not None or gate.cases == EACH):
+        raise ConfigError("slices: cases goes with min or max; for max_regression use slices: all")
+    if gate.slices == "all" and (
+        regression is None or gate.min is not None or gate.max is not None
+    ):
+        raise ConfigError(
+            "slices: all goes with max_regression alone; put min and max in a gate of their own"
+        )
+    if (gate.confidence is not None or gate.slices == "all") and not metric.measure.stands_on(
+        metric
+    ):
+        raise ConfigError(
+            f"{metric.name} does not vary by chance, so it takes no confidence and no search"
+        )
     if gate.confidence is not None and regression is None:
         raise ConfigError("confidence applies to max_regression, which this gate lacks")
     if gate.min_common is not None and not (regression is not None and metric.paired):

@@ -28,7 +28,11 @@ def failing_slices(pairing: Pairing, rule: Rule, within: Slice, budget: float) -
     failing: list[Slice] = []
     while order and len(failing) < _NAMED:
         tried, order = [slices[index] for index in order[:_NAMED]], order[_NAMED:]
-        failing += [where for where, past in zip(tried, _in_breach(pairing, rule, tried), strict=True) if past]
+        failing += [
+            where
+            for where, past in zip(tried, _in_breach(pairing, rule, tried), strict=True)
+            if past
+        ]
     return failing[:_NAMED]
 
 
@@ -38,7 +42,11 @@ def _in_breach(pairing: Pairing, rule: Rule, slices: Sequence[Slice]) -> list[bo
     def is_past(where: Slice, old: float | None, new: float | None) -> bool:
         if old is None or new is None:
             return False
-        is_worse = metric.badness(new) - metric.badness(old) > rule.allowed_regression(old) + ROUNDING
+        is_worse = (
+            metric.badness(new) - metric.badness(old) > rule.allowed_regression(old) + ROUNDING
+        )
         return is_worse and (needed == 1 or pairing.old.population(metric, where) >= needed)
 
-    return list(map(is_past, slices, *(side.values(metric, slices) for side in pairing.sides(metric))))
+    return list(
+        map(is_past, slices, *(side.values(metric, slices) for side in pairing.sides(metric)))
+    )

@@ -5,101 +5,148 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from ..catalogue import METRICS_2D
+from ..analysis.axes import CASES
+from ..analysis.coverage import Coverage
+from ..analysis.figures import Figures
+from ..analysis.pairing import Pairing
+from ..analysis.slices import Slice
 from ..config.settings import Gate
 from ..errors import ConfigError
-from ..figures.measure import Figures
-from ..figures.pairing import Pairing
-from ..figures.slices import Slice
-from ..protocols import protocol
+from ..measures import all_metrics, measures_on
 from .judge import Judge
-from .rules import rule_of
+from .rules import gate_rules
 
 Stated = dict[str, Any]
 
-_POSITION = ("longitudinal_mean", "lateral_mean")
-_SHAPE = ("heading_mean_relaxed", "vertical_mean", "length_mean", "height_mean", "width_mean")
-# A few flipped cars move the strict heading a long way, so equal models often differ in it.
-_NOISY = (*_POSITION, "heading_mean_strict")
-_STEADY = (*_POSITION, "heading_mean_relaxed")
-_SURE: Stated = {"confidence": 0.99, "min_samples": 20}
+#: Each gate's chance of failing an equal model is under 1 in 500, so the suite's is a few in 100.
+_SEARCH: Stated = {"slices": "all", "confidence": 0.998}
+_SHARE_MARGIN, _ERROR_MARGIN = 0.05, 0.22
+_LABELS_IN_A_CASE = 50
 
 
 def starter_gates(figures: Figures) -> Iterator[tuple[str, list[Stated]]]:
     """Groups of gates with a comment for each, less those that this dataset cannot answer."""
     table = figures.table
-    itself = Pairing(table, table, max_uncovered=0)
+    itself = Pairing(table, table, Coverage([case.name for case in table.cases], 0, 0))
     judge = Judge(figures, lambda: itself)
 
     def holds(stated: Stated) -> bool:
+        # A search of a model against itself finds nothing, so the plain gate answers for it.
+        plain = {key: value for key, value in stated.items() if (key, value) not in _SEARCH.items()}
         try:
-            rule = rule_of(msgspec.convert(stated, Gate), table.settings, list(table.case_index))
+            rules = gate_rules(msgspec.convert(plain, Gate), table.settings, [])
         except ConfigError:
             return False
-        return all(judge.verdict(rule, where).status != "failed" for where in rule.slices)
+        verdicts = (
+            v for rule in rules for where in rule.slices for v in judge.verdicts(rule, where)
+        )
+        return all(verdict.status != "failed" for verdict in verdicts)
 
-    for comment, gates in _candidates(figures):
+    for comment, gates in [*_against_the_release(), _official(figures), *_absolute(figures)]:
         if usable := [gate for gate in gates if holds(gate)]:
             yield comment, usable
 
 
-def _candidates(figures: Figures) -> list[tuple[str, list[Stated]]]:
-    def gate(metric: str, limit: float | str, where: Stated | None = None, **more: Any) -> Stated:
-        return {"metric": metric, **(where or {}), "max_regression": limit, **more}
+def _against_the_release() -> list[tuple[str, list[Stated]]]:
+    def search(metric: str | list[str], limit: float | str) -> Stated:
+        return {"metric": metric, "max_regression": limit, **_SEARCH}
 
-    classes, cases, spans = {"class": "each"}, {"cases": "each"}, {"distance": "each"}
-    ranges = classes | spans
-    few: Stated = {"min_samples": 20, "min_common": 0.3}
-    floor = math.floor(90 * (figures.value(METRICS_2D["map_allpoint"], Slice()) or 0)) / 100
-    official = [protocol(name).HEADLINE for name in figures.table.settings.protocols]
     return [
         (
-            "No further frame may lack its results; and a floor that holds while a baseline is replaced.",
-            [
-                {"metric": "missing_frames", "max": figures.findings["missing_frames"]},
-                gate("detections_without_3d", "10%"),
-                {"metric": "map_allpoint", "min": floor},
-            ],
+            "The object ahead: the car must not brake late, or for nothing.",
+            [search("lead_miss_rate", 0.01), search("phantom_lead_rate", "10%")],
         ),
         (
-            "2D, overall and for each class.",
+            "Objects that are found, in the image and in 3D, and ghosts.",
+            [search("recall", 0.01), search("n_samples", "1%"), search("fp_per_1000_frames", "5%")],
+        ),
+        (
+            "Position, heading and size, on the objects that both models found.",
             [
-                *(gate(name, 0.01) for name in ("map_allpoint", "recall", "precision")),
-                *(
-                    gate(name, 0.03, classes, min_samples=20)
-                    for name in ("ap_allpoint", "recall", "f1_score")
+                search(["longitudinal_mean", "lateral_mean"], "5%"),
+                search("longitudinal_bias", 0.1),
+                search(["gross_error_rate", "heading_flip_rate"], 0.001),
+                search(
+                    [
+                        "heading_mean_relaxed",
+                        "vertical_mean",
+                        "length_mean",
+                        "height_mean",
+                        "width_mean",
+                    ],
+                    "10%",
                 ),
             ],
         ),
         (
-            "3D errors, on the objects that both models found; and few of the baseline's may be lost.",
+            "Steadiness from frame to frame.",
             [
-                *(gate(name, "5%") for name in _POSITION),
-                *(gate(name, "10%") for name in ("longitudinal_p90", *_SHAPE)),
-                gate("heading_flip_rate", 0.03),
-                *(gate(name, "25%", classes, min_samples=20) for name in _STEADY),
-                {"metric": "lost_fraction", "max": 0.2},
+                search(["flicker_rate", "first_found_delay_mean"], "10%"),
+                search(
+                    ["longitudinal_jitter_mean", "lateral_jitter_mean", "heading_switch_rate"],
+                    "10%",
+                ),
             ],
-        ),
-        (
-            "Noisy figures and small slices: a breach fails only if the cases bear it out.",
-            [
-                gate("heading_mean_strict", "5%", **_SURE),
-                *(gate(name, "5%", ranges, **_SURE) for name in _NOISY),
-                gate("recall", 0.03, ranges, **_SURE),
-            ],
-        ),
-        (
-            "No clip, range or class may collapse, even where the cases are too few to be sure.",
-            [
-                *(gate("recall", 0.25, each, min_samples=50) for each in (cases, spans)),
-                *(gate("heading_flip_rate", 0.6, each, **few) for each in (cases, spans, classes)),
-                *(gate("longitudinal_relative_mean", 0.08, each, **few) for each in (cases, spans)),
-            ],
-        ),
-        (
-            "The public benchmark's figure, in points.",
-            [gate(name, 1, classes, min_samples=41) for name in official],
         ),
     ]
+
+
+def _official(figures: Figures) -> tuple[str, list[Stated]]:
+    protocols = [measure for measure in measures_on(figures.table.settings) if measure.is_protocol]
+    gates = [
+        {"metric": m.headlines[0].name, "max_regression": "2%", "confidence": 0.99}
+        for m in protocols
+    ]
+    return "The public benchmark's figure.", gates
+
+
+def _absolute(figures: Figures) -> list[tuple[str, list[Stated]]]:
+    """From this model's own figures, with room for an equal model's luck, which few tracks make large."""
+    table, metrics = figures.table, all_metrics()
+    tracks = np.count_nonzero(table["labels.track"] == np.arange(table.length("labels")))
+    luck = 1 / math.sqrt(max(tracks, 1))
+
+    def floor(name: str) -> Stated:
+        value = figures.value(metrics[name], Slice()) or 0
+        return {"metric": name, "min": math.floor(100 * (value - max(_SHARE_MARGIN, luck))) / 100}
+
+    def ceiling(name: str) -> Stated:
+        value = figures.value(metrics[name], Slice()) or 0
+        return {"metric": name, "max": _rounded(value * (1 + max(_ERROR_MARGIN, 4 * luck)))}
+
+    def by_case(name: str) -> list[float]:
+        cases = [Slice().cut(CASES, (case.name,)) for case in table.cases]
+        large = [
+            where
+            for where in cases
+            if figures.population(metrics[name], where) >= _LABELS_IN_A_CASE
+        ]
+        return [value for value in figures.values(metrics[name], large) if value is not None]
+
+    in_each: Stated = {"slices": "cases", "min_samples": _LABELS_IN_A_CASE}
+    lowest, highest = (
+        min(by_case("recall"), default=0),
+        max(by_case("longitudinal_relative_mean"), default=0),
+    )
+    overall = [
+        *map(floor, ("recall", "precision")),
+        *map(ceiling, ("longitudinal_relative_mean", "lateral_mean")),
+    ]
+    in_cases = [
+        {"metric": "recall", "min": math.floor(50 * lowest) / 100, **in_each},
+        {"metric": "longitudinal_relative_mean", "max": _rounded(2.5 * highest), **in_each},
+    ]
+    groups = {
+        "Fixed limits from this first baseline, so that small losses cannot add up over releases.": overall,
+        "No clip may collapse, not even a new one that the baseline lacks.": in_cases,
+    }
+    return [
+        (comment, [g for g in gates if g.get("min", 1) > 0]) for comment, gates in groups.items()
+    ]
+
+
+def _rounded(limit: float) -> float:
+    """To three digits. A flawless baseline still leaves room for rounding."""
+    return max(float(f"{limit:.3g}"), 0.001)

@@ -107,7 +107,9 @@ def match_batch(
         excusing.append((small, label_group[small]))
     for rows, group in excusing:
         if len(rows):
-            for hit, _, _ in overlapping(det_group[stray], stray_box, group, label_box[rows], threshold):
+            for hit, _, _ in overlapping(
+                det_group[stray], stray_box, group, label_box[rows], threshold
+            ):
                 ignored[stray[hit]] = True
     is_region = np.isin(labels.type, classes.regions)
     if len(rows := np.flatnonzero(is_region)):

@@ -103,7 +103,9 @@ class Crops:
         return crop.width / size, crop.width / size
 
 
-def _cropped(box: Array, left: Array | float, top: Array | float, crop: Crop) -> tuple[Array, Array]:
+def _cropped(
+    box: Array, left: Array | float, top: Array | float, crop: Crop
+) -> tuple[Array, Array]:
     if not crop.is_roi:
         return box, np.zeros(len(box), bool)
     cropped, clipped = np.empty(box.shape), np.zeros(len(box), bool)

@@ -15,7 +15,11 @@ def sample_columns(batch: Matched) -> tuple[dict[str, Array], dict[str, Array]]:
     """The `samples` group, and for each finding the labels that it counts, as rows."""
     labels, detections, settings = batch.labels, batch.detections, batch.settings.metrics_3d
     thresholds = np.array(batch.classes.thresholds(settings.conf_threshold, batch.settings))
-    usable = (batch.label_of >= 0) & detections.has_3d & (detections.score >= thresholds[batch.det_class])
+    usable = (
+        (batch.label_of >= 0)
+        & detections.has_3d
+        & (detections.score >= thresholds[batch.det_class])
+    )
     usable &= np.array([*batch.classes.is_3d, False])[batch.det_class]
     det_of = np.full(len(labels), -1)
     det_of[batch.label_of[usable]] = np.flatnonzero(usable)

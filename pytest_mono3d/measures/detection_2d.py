@@ -49,7 +49,8 @@ def false_positives(table: MatchTable) -> Subjects:
 def ranked_detections(table: MatchTable, where: Slice) -> Array:
     """The rows of the slice's matches and false positives, best score first."""
     counted = table.derived(
-        "counted detections", lambda: Subjects(table, "detections", true_rows(table["detections.counted"]))
+        "counted detections",
+        lambda: Subjects(table, "detections", true_rows(table["detections.counted"])),
     )
     rows = counted.rows.take(where.select(counted))
     return rows.take(score_order(table["detections.score"].take(rows)))
@@ -66,7 +67,9 @@ class Detection2D(Measure):
         found: dict[str, Any] = {"quantity": "found", "axes": BY_LABEL, **misses}
         curve: dict[str, Any] = {"is_share": True, "listing": "missed", "cause": "AP"}
         precision = declare("precision", "precision", "rate", "higher", is_share=True, **ghosts)
-        self.recall = declare("recall", "recall", "rate", "higher", is_share=True, culprits="missed objects", **found)
+        self.recall = declare(
+            "recall", "recall", "rate", "higher", is_share=True, culprits="missed objects", **found
+        )
         declare("f1_score", "F1 score", "rate", "higher", is_share=True, **misses)
         for name in ("ap", "ap_allpoint"):
             declare(name, "AP", "other", "higher", needs_class=True, **curve)
@@ -94,20 +97,26 @@ class Detection2D(Measure):
         found = labels.column("found")
         return Tally(labels, ~found if metric is self.fn else found)
 
-    def values(self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]) -> list[Values]:
+    def values(
+        self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]
+    ) -> list[Values]:
         names = [metric.name for metric in metrics]
         counted = {self.fp} if {"precision", "f1_score", "fp"} & set(names) else set()
         if {"precision", "f1_score", "recall", "tp", "fn"} & set(names):
             counted.add(self.tp)
         rows = []
-        for where, counts in zip(slices, reduce_tallies(view.tally, list(counted), slices), strict=True):
+        for where, counts in zip(
+            slices, reduce_tallies(view.tally, list(counted), slices), strict=True
+        ):
             tp, fp = counts.get("tp") or 0, counts.get("fp") or 0
             labels = 0 if set(names) <= {"fp", "precision"} else _n_labels(view.table, where)
             row: Values = {"tp": tp, "fp": fp, "fn": labels - tp}
             for name in ("precision", "recall", "f1_score"):
                 top, bottom = _ratio(name, labels, tp, fp)
                 row[name] = top / bottom if bottom else None
-            rows.append({n: _curve_figure(view.table, n, where) if n in _CURVES else row[n] for n in names})
+            rows.append(
+                {n: _curve_figure(view.table, n, where) if n in _CURVES else row[n] for n in names}
+            )
         return rows
 
     def ratio_by_case(self, view: View, metric: Metric, where: Slice) -> tuple[Array, Array] | None:
@@ -166,7 +175,11 @@ class Detection2D(Measure):
         ]
         title, score = "2D Metrics", stated.get("conf_threshold")
         if iou := matching.get("iou_threshold"):
-            counted = f"score >= {score:g}" if isinstance(score, int | float) else "each class's threshold"
+            counted = (
+                f"score >= {score:g}"
+                if isinstance(score, int | float)
+                else "each class's threshold"
+            )
             title += f" (IoU >= {iou:g}; counts at {counted})"
         notes = threshold_notes(overall, (report.get("dataset") or {}).get("detections", 0))
         return [Section(title, notes, [["class", *columns.values()], *rows])]
@@ -188,7 +201,9 @@ def _ratio(name: str, labels: Any, tp: Any, fp: Any) -> tuple[Any, Any]:
 
 def _curve_figure(table: MatchTable, name: str, where: Slice) -> float | None:
     if name in _MEANS:
-        each = (_curve_figure(table, _MEANS[name], where.cut(CLASS, n)) for n in table.classes.names)
+        each = (
+            _curve_figure(table, _MEANS[name], where.cut(CLASS, n)) for n in table.classes.names
+        )
         defined = [ap for ap in each if ap is not None]
         return sum(defined) / len(defined) if defined else None
 

@@ -73,7 +73,9 @@ def error_values(quantity: str, stored: Array, depth_m: Array) -> Array:
 def sample_errors(table: MatchTable, rows: Array, depth_m: Array) -> dict[str, Array]:
     """Every error of these rows of `samples`, by quantity."""
     stored = {column: table.take(f"samples.{column}", rows) for column, *_ in _ERRORS.values()}
-    return {name: error_values(name, stored[column], depth_m) for name, (column, *_) in _ERRORS.items()}
+    return {
+        name: error_values(name, stored[column], depth_m) for name, (column, *_) in _ERRORS.items()
+    }
 
 
 class Errors3D(Measure):
@@ -82,46 +84,91 @@ class Errors3D(Measure):
     def __init__(self) -> None:
         super().__init__()
         of_labels: dict[str, Any] = {"axes": BY_LABEL, "is_3d": True, "cause": "misses"}
-        self.n_samples = self.declare("n_samples", "3D samples", "count", "higher", listing="lost", culprits="objects with no 3D sample", **of_labels)
+        self.n_samples = self.declare(
+            "n_samples",
+            "3D samples",
+            "count",
+            "higher",
+            listing="lost",
+            culprits="objects with no 3D sample",
+            **of_labels,
+        )
         self.n_labels = self.declare("n_labels", "labels in 3D", "count", "neither", **of_labels)
         #: A report's rows count only labels with 3D values, which a gate does by giving a range.
         self.recall = Metric(self, "recall", "recall", "rate", "higher", is_share=True, **of_labels)
 
         def of_samples(name: str, *fields: Any, **more: Any) -> Metric:
-            return self.declare(name, *fields, axes=BY_LABEL, is_3d=True, paired=True, noun="sample", **more)
+            return self.declare(
+                name, *fields, axes=BY_LABEL, is_3d=True, paired=True, noun="sample", **more
+            )
 
         for quantity, (_, title, unit, cause) in _ERRORS.items():
-            stem, _, tolerance = quantity.partition("_") if cause == "heading" else (quantity, "", "")
+            stem, _, tolerance = (
+                quantity.partition("_") if cause == "heading" else (quantity, "", "")
+            )
             listing = quantity.removesuffix("_strict")
             wanted = ("mean", "p99") if cause in ("vertical position", "sizes") else _SPREAD
             for statistic in (s for s in _SPREAD if s in wanted):
                 name = "_".join(filter(None, [stem, statistic, tolerance]))
                 words = _SPREAD[statistic].format(title)
-                metric = of_samples(name, words, statistic, "lower", unit, quantity, listing=listing, cause=cause)
+                metric = of_samples(
+                    name, words, statistic, "lower", unit, quantity, listing=listing, cause=cause
+                )
                 self.listings.setdefault(listing, metric)
         for name, title in (("lateral", "lateral bias"), ("longitudinal", "depth bias")):
-            of_samples(f"{name}_bias", title, "mean", "zero", "m", listing=name, cause=_ERRORS[name][3])
+            of_samples(
+                f"{name}_bias", title, "mean", "zero", "m", listing=name, cause=_ERRORS[name][3]
+            )
         flips: dict[str, Any] = {"is_share": True, "listing": "heading", "cause": "heading"}
         of_samples("heading_flip_rate", "flipped headings", "rate", "lower", **flips)
-        gross: dict[str, Any] = {"is_share": True, "listing": "longitudinal_relative", "cause": "depth"}
+        gross: dict[str, Any] = {
+            "is_share": True,
+            "listing": "longitudinal_relative",
+            "cause": "depth",
+        }
         of_samples("gross_error_rate", "gross depth errors", "rate", "lower", **gross)
-        of_samples("n_face_fallback", "face fallbacks", "count", "lower", listing="longitudinal", cause="faces")
+        of_samples(
+            "n_face_fallback",
+            "face fallbacks",
+            "count",
+            "lower",
+            listing="longitudinal",
+            cause="faces",
+        )
         for name, title in (("iou_bev", "IoU from above"), ("iou_3d", "3D IoU")):
             self.listings[name] = of_samples(
-                f"{name}_mean", title, "mean", "higher", is_share=True, listing=name, cause="3D overlap"
+                f"{name}_mean",
+                title,
+                "mean",
+                "higher",
+                is_share=True,
+                listing=name,
+                cause="3D overlap",
             )
         losses: dict[str, Any] = {"needs_baseline": True, "is_share": True, "listing": "lost"}
         self.lost_fraction = self.declare(
-            "lost_fraction", "lost samples", "rate", "lower", noun="baseline sample", **losses, **of_labels
+            "lost_fraction",
+            "lost samples",
+            "rate",
+            "lower",
+            noun="baseline sample",
+            **losses,
+            **of_labels,
         )
         self.listings["lost"] = self.n_samples
-        self.headlines = [self.metrics[n] for n in ("longitudinal_mean", "lateral_mean", "heading_mean_strict")]
+        self.headlines = [
+            self.metrics[n] for n in ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
+        ]
 
     def is_on(self, settings: Settings) -> bool:
         return settings.metrics_3d.enabled
 
     def unmet_need(self, metric: Metric, settings: Settings, ranged: bool) -> str | None:
-        if self.is_on(settings) and metric.cause == "3D overlap" and not settings.metrics_3d.box_iou:
+        if (
+            self.is_on(settings)
+            and metric.cause == "3D overlap"
+            and not settings.metrics_3d.box_iou
+        ):
             return "metrics_3d.box_iou: true"
         return super().unmet_need(metric, settings, ranged)
 
@@ -151,7 +198,9 @@ class Errors3D(Measure):
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
         if metric.paired and not len(where.select(samples(view.table))):
             labels = counted(view.n_labels(metric, where), "label")
-            return f"it is undefined, as no detection with 3D values gives it for the slice's {labels}"
+            return (
+                f"it is undefined, as no detection with 3D values gives it for the slice's {labels}"
+            )
         return None
 
     def layout(self, table: MatchTable) -> Sequence[Block]:
@@ -163,7 +212,11 @@ class Errors3D(Measure):
                 rows += [((name, key, axis.name(s)), of_class(name).cut(axis, s)) for s in spans]
         usable = [m for m in self.metrics.values() if not self.unmet_need(m, settings, False)]
         own = [m for m in usable if m.paired]
-        empty = [(n, key) for n in table.classes.names_3d for key in ("by_distance", "by_lateral_distance")]
+        empty = [
+            (n, key)
+            for n in table.classes.names_3d
+            for key in ("by_distance", "by_lateral_distance")
+        ]
         return [
             Block([self.n_samples, self.n_labels, self.recall, *own], rows, counts_samples=True),
             Block([], [(keys, Slice()) for keys in empty]),

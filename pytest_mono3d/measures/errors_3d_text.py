@@ -34,7 +34,9 @@ def console_lines(report: Report) -> list[str]:
         if overall["n_labels"]:
             lines.append(f"{name} [overall]: {_errors(overall, report)}")
             width = max((len(span) for span, _ in ranges), default=0) + 1
-            lines += [f"  {span + ':':{width}} {_errors(row, report)}" for span, row in ranges if details]
+            lines += [
+                f"  {span + ':':{width}} {_errors(row, report)}" for span, row in ranges if details
+            ]
     return lines or ["no kept label of a 3D class has 3D values"]
 
 
@@ -50,9 +52,14 @@ def range_tables(report: Report) -> list[Section]:
         | {"longitudinal_bias": "bias"}
         | spread("lateral_{}", "lateral")
         | {"lateral_bias": "bias"},
-        "heading error (rad)": {k: v for t in shown for k, v in spread(f"heading_{{}}_{t}", t).items()}
+        "heading error (rad)": {
+            k: v for t in shown for k, v in spread(f"heading_{{}}_{t}", t).items()
+        }
         | {"heading_flip_rate": "flip rate"},
-        "recall, relative depth error and size error (m)": {"n_labels": "labels", "recall": "recall"}
+        "recall, relative depth error and size error (m)": {
+            "n_labels": "labels",
+            "recall": "recall",
+        }
         | spread("longitudinal_relative_{}", "relative")
         | {"gross_error_rate": "gross"}
         | {f"{key}_mean": key for key in sizes}
@@ -61,10 +68,17 @@ def range_tables(report: Report) -> list[Section]:
     sections = []
     for name, groups in report["3d_evaluation"].items():
         overall = groups["overall"]
-        for title, wanted in tables.items() if overall.get("n_samples") or overall.get("n_labels") else ():
+        for title, wanted in (
+            tables.items() if overall.get("n_samples") or overall.get("n_labels") else ()
+        ):
             if columns := {key: label for key, label in wanted.items() if key in overall}:
-                rows = [[span, *(number(row.get(key)) for key in columns)] for span, row in rows_of(groups)]
-                sections.append(Section(f"{name}: {title}", table=[["range", *columns.values()], *rows]))
+                rows = [
+                    [span, *(number(row.get(key)) for key in columns)]
+                    for span, row in rows_of(groups)
+                ]
+                sections.append(
+                    Section(f"{name}: {title}", table=[["range", *columns.values()], *rows])
+                )
     return sections
 
 

@@ -30,29 +30,49 @@ class FalsePositives(Measure):
 
     def __init__(self) -> None:
         super().__init__()
-        shared: dict[str, Any] = {"axes": BY_PLACE, "needs_labels": False, "cause": "false positives"}
+        shared: dict[str, Any] = {
+            "axes": BY_PLACE,
+            "needs_labels": False,
+            "cause": "false positives",
+        }
         rate: dict[str, Any] = {"noun": "frame", "step": _FRAMES, "listing": "fp"}
         self.rate = self.declare(
-            "fp_per_1000_frames", "false positives in 1,000 frames", "per_frame", "lower", **rate, **shared
+            "fp_per_1000_frames",
+            "false positives in 1,000 frames",
+            "per_frame",
+            "lower",
+            **rate,
+            **shared,
         )
         for kind, title in FP_TYPES.items():
             name = f"fp_{kind}"
-            self.listings[name] = self.declare(name, title, "count", "lower", listing=name, **shared)
+            self.listings[name] = self.declare(
+                name, title, "count", "lower", listing=name, **shared
+            )
         self.headlines = [self.rate]
 
     def is_on(self, settings: Settings) -> bool:
         return DETECTION.is_on(settings)
 
     def unmet_need(self, metric: Metric, settings: Settings, ranged: bool) -> str | None:
-        return DETECTION.unmet_need(metric, settings, False) or super().unmet_need(metric, settings, ranged)
+        return DETECTION.unmet_need(metric, settings, False) or super().unmet_need(
+            metric, settings, ranged
+        )
 
     def columns(self, batch: Matched) -> dict[str, Array]:
         """`false_positives` has a row for each one at the score threshold."""
-        wrong, kept = np.flatnonzero(batch.confident & (batch.label_of < 0)), np.flatnonzero(batch.kept)
+        wrong, kept = (
+            np.flatnonzero(batch.confident & (batch.label_of < 0)),
+            np.flatnonzero(batch.kept),
+        )
         box, label_box = batch.det_box.take(wrong, axis=0), batch.label_box.take(kept, axis=0)
         own_class, label_class = batch.det_class[wrong], batch.label_class[kept]
         det_area, label_area = area(box), area(label_box)
-        same, other, nearest = np.zeros(len(wrong)), np.zeros(len(wrong)), np.full(len(wrong), -1, np.int16)
+        same, other, nearest = (
+            np.zeros(len(wrong)),
+            np.zeros(len(wrong)),
+            np.full(len(wrong), -1, np.int16),
+        )
         sides = batch.detections.frame[wrong], box, batch.labels.frame[kept], label_box
         for det, label, shared in intersecting(*sides):
             iou = shared / (det_area[det] + label_area[label] - shared)

@@ -53,7 +53,9 @@ class Findings(Measure):
     def unmet_need(self, metric: Metric, settings: Settings, ranged: bool) -> str | None:
         return super().unmet_need(metric, settings, metric.name in FINDINGS_3D)
 
-    def values(self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]) -> list[Values]:
+    def values(
+        self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]
+    ) -> list[Values]:
         return [{m.name: total(view.table, m.name, where) for m in metrics} for where in slices]
 
     def ratio_by_case(self, view: View, metric: Metric, where: Slice) -> tuple[Array, Array]:
@@ -94,9 +96,13 @@ def finding_lines(dataset: Mapping[str, Any]) -> list[str]:
     lines = []
     for name, count in dataset["findings"].items():
         by_type = dataset.get("left_out", {}).get(name.removesuffix("_left_out"), {})
-        types = listing((f"{type_name} {n:,}" for type_name, n in Counter(by_type).most_common()), 20)
+        types = listing(
+            (f"{type_name} {n:,}" for type_name, n in Counter(by_type).most_common()), 20
+        )
         if count:
-            lines.append(f"{name}: {count:,} {FINDINGS.get(name, '')}" + (f" ({types})" if by_type else ""))
+            lines.append(
+                f"{name}: {count:,} {FINDINGS.get(name, '')}" + (f" ({types})" if by_type else "")
+            )
     return lines
 
 

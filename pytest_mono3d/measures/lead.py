@@ -89,7 +89,9 @@ def _tolerated(gap_m: Array) -> Array:
     return limit_m
 
 
-def _in_path(boxes: Boxes, wanted: Array, face: Array | None, half_width_m: float) -> tuple[Array, Array]:
+def _in_path(
+    boxes: Boxes, wanted: Array, face: Array | None, half_width_m: float
+) -> tuple[Array, Array]:
     """The rows of the wanted boxes that reach into the path, and their gaps in metres."""
     rows, box3d = np.flatnonzero(boxes.has_3d), boxes.box3d
     # No point of a box is further from another than this, which rules most out with no sine.

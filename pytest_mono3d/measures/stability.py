@@ -28,20 +28,44 @@ class Stability(Measure):
             return metric
 
         self.flicker = declare(
-            "flicker_rate", "flicker", "flicker", "rate", "lower", noun="step", is_share=True, cause="flicker", culprits="steps that flicker"
+            "flicker_rate",
+            "flicker",
+            "flicker",
+            "rate",
+            "lower",
+            noun="step",
+            is_share=True,
+            cause="flicker",
+            culprits="steps that flicker",
         )
         in_3d: dict[str, Any] = {"noun": "step", "is_3d": True, "paired": True}
         for axis, (_, title) in _JITTER.items():
             for statistic, words in (("mean", title), ("p99", f"99th percentile of {title}")):
                 name = f"{axis}_jitter"
-                declare(f"{name}_{statistic}", name, words, statistic, "lower", "m", axis, cause="jitter", **in_3d)
+                declare(
+                    f"{name}_{statistic}",
+                    name,
+                    words,
+                    statistic,
+                    "lower",
+                    "m",
+                    axis,
+                    cause="jitter",
+                    **in_3d,
+                )
         switches: dict[str, Any] = {"is_share": True, "cause": "heading", **in_3d}
         self.switches = declare(
             "heading_switch_rate", "heading_switch", "heading switches", "rate", "lower", **switches
         )
         delay: dict[str, Any] = {"noun": "track", "cause": "late detection"}
         self.delay = declare(
-            "first_found_delay_mean", "delay", "delay until first found", "mean", "lower", "frames", **delay
+            "first_found_delay_mean",
+            "delay",
+            "delay until first found",
+            "mean",
+            "lower",
+            "frames",
+            **delay,
         )
         self.headlines = [self.flicker, self.metrics["longitudinal_jitter_mean"], self.delay]
 
@@ -58,7 +82,10 @@ class Stability(Measure):
         ages = np.where(batch.found[rows], place_in_run(is_first), len(rows))
         delays = np.minimum(np.minimum.reduceat(ages, starts), lengths)
         by_label = np.argsort(rows[starts])
-        return {"tracks.label": rows[starts][by_label], "tracks.delay": delays[by_label].astype(np.int32)}
+        return {
+            "tracks.label": rows[starts][by_label],
+            "tracks.delay": delays[by_label].astype(np.int32),
+        }
 
     def tally(self, view: View, metric: Metric) -> Tally:
         table = view.table

@@ -6,8 +6,8 @@ from typing import Any
 
 import pytest
 
-from ..errors import GateFailure, Mono3DError
 from ..analysis.slices import Slice
+from ..errors import GateFailure, Mono3DError
 from ..gates.rules import Rule, rules_of, unique_ids
 from ..gates.verdict import Verdict
 from .notes import notes_of
@@ -83,7 +83,9 @@ class SuiteFile(pytest.File):
         suite = _loaded(self, self._suite_of)
         yield from _case_items(self, suite, "")
         try:
-            gates = [(r, where) for r in rules_of(suite.config, suite.cases()) for where in r.slices]
+            gates = [
+                (r, where) for r in rules_of(suite.config, suite.cases()) for where in r.slices
+            ]
         except Mono3DError as error:
             raise self.CollectError(str(error)) from None
         ids = unique_ids(rule.label(where) for rule, where in gates)
@@ -139,4 +141,6 @@ def _case_items(parent: pytest.Collector, suite: Suite, prefix: str) -> Iterator
         groups = [[case.name for case in task.cases] for task in suite.model.tasks]
     labels = ("..".join(dict.fromkeys([names[0], names[-1]])) for names in groups)
     for names, case_id in zip(groups, unique_ids(prefix + label for label in labels), strict=True):
-        yield Step.from_parent(parent, name=f"case[{case_id}]", run=partial(suite.check_cases, names))
+        yield Step.from_parent(
+            parent, name=f"case[{case_id}]", run=partial(suite.check_cases, names)
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from ..config.settings import Evaluation
+from ..config.settings import Settings
 from ..errors import Mono3DError
 from ..wording import counted, listing
 from .suite import Suite
@@ -40,12 +40,12 @@ def refuse_narrowed_update(
         )
 
 
-def _own_model(suite: Suite) -> tuple[Path | None, Evaluation]:
+def _own_model(suite: Suite) -> tuple[Path | None, Settings]:
     """The suite's baseline and what it evaluates, whatever results this run gives it instead."""
     config = suite.config
     own_results = config.replaced_paths.get("dataset.det_path", config.dataset.det_path)
     dataset = replace(config.dataset, det_path=own_results)
-    return suite.stored_baseline, replace(config.evaluation, dataset=dataset)
+    return suite.stored_baseline, replace(config.settings, dataset=dataset)
 
 
 def _unopened_suites(

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from ..analysis.axes import CASES
-from ..api.result import CaseResult, Result
 from ..analysis.measure import Metric
-from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
 from ..analysis.slices import Slice
+from ..api.result import CaseResult, Result
+from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
 from ..gates import explanation
 from ..gates.verdict import Verdict
 from .junit import allows_item_properties
@@ -222,7 +222,16 @@ def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Ve
     details = explanation.of_bound(figures, metric, where, limit, sign, suite.commands)
     stated, shown = f"{op} {limit:g} {metric.unit}".rstrip(), metric.show(reading.value)
     return Verdict(
-        "failed", metric.name, str(where), stated, str(details), reading.value, shown=shown, n=n, where=where.stated, explanation=details
+        "failed",
+        metric.name,
+        str(where),
+        stated,
+        str(details),
+        reading.value,
+        shown=shown,
+        n=n,
+        where=where.stated,
+        explanation=details,
     )
 
 

@@ -7,10 +7,10 @@ from typing import Final, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from ..render.output import left_from_earlier, write_comparison, write_evaluation, write_page
 from ..errors import Mono3DError
 from ..render.comparison_text import comparison_document
 from ..render.evaluation_text import evaluation_document
+from ..render.output import left_from_earlier, write_comparison, write_evaluation, write_page
 from ..render.run_outcome import RunOutcome
 from ..render.verdicts import run_summary
 from ..store.atomic import Staging, staged
@@ -88,7 +88,13 @@ def _write_suite(
         documents.append(comparison_document(comparison.report))
     if result:
         write_evaluation(
-            staging, folder, result.figures, result.make_report, replace(suite.config.output, formats=_FORMATS), False, label
+            staging,
+            folder,
+            result.figures,
+            result.make_report,
+            replace(suite.config.output, formats=_FORMATS),
+            False,
+            label,
         )
         documents.append(evaluation_document(result.report, label))
     figures, pairing = (

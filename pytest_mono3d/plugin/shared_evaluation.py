@@ -65,7 +65,9 @@ class SharedEvaluation:
         return {case.name: task.index for task in self.tasks for case in task.cases}
 
     def check_cases(self, names: Sequence[str]) -> None:
-        faults = {n: e for i in {self.task_of[n] for n in names} for n, e in self._slots.faults(i).items()}
+        faults = {
+            n: e for i in {self.task_of[n] for n in names} for n, e in self._slots.faults(i).items()
+        }
         if errors := [faults[name] for name in names if name in faults]:
             if any(error.unknown_classes for error in errors):
                 self.result()  # Raises with each unknown class once, and its count over all cases.
@@ -77,15 +79,23 @@ class SharedEvaluation:
         if self._slots.faults(index):
             task = self.tasks[index]
             case = next(case for case in task.cases if case.name == name)
-            return CaseResult(self.config, Figures(MatchTable(settings, [task.part([task.dataset.frames(case)])])))
+            return CaseResult(
+                self.config, Figures(MatchTable(settings, [task.part([task.dataset.frames(case)])]))
+            )
         if index not in self._in_memory:
-            self._in_memory = {index: MatchTable(settings, [p.loaded() for p in _raised(self._slots, index)])}
+            self._in_memory = {
+                index: MatchTable(settings, [p.loaded() for p in _raised(self._slots, index)])
+            }
         table = self._in_memory[index]
-        return CaseResult(self.config, Figures(table.take_cases(np.array([table.case_index[name]]))))
+        return CaseResult(
+            self.config, Figures(table.take_cases(np.array([table.case_index[name]])))
+        )
 
     def rematching(self, rematcher: Rematcher, baseline: str) -> TaskSlots:
         """The parts of a baseline, matched again on these cases."""
-        return self._new_slots(lambda index: list(map(rematcher.part, _raised(self._slots, index))), baseline)
+        return self._new_slots(
+            lambda index: list(map(rematcher.part, _raised(self._slots, index))), baseline
+        )
 
     def every_part(self, slots: TaskSlots) -> list[Part]:
         return [part for task in self.tasks for part in _raised(slots, task.index)]
@@ -96,7 +106,9 @@ class SharedEvaluation:
 
     def _new_slots(self, compute: Callable[[int], Computed], baseline: str) -> TaskSlots:
         cases = [[case.name for case in task.cases] for task in self.tasks]
-        return TaskSlots(self._run_folder, evaluation_key(self.config.settings, cases, baseline), cases, compute)
+        return TaskSlots(
+            self._run_folder, evaluation_key(self.config.settings, cases, baseline), cases, compute
+        )
 
     def _computed(self, index: int) -> Computed:
         task = self.tasks[index]
@@ -108,7 +120,9 @@ class SharedEvaluation:
 
     def _gathered(self) -> Result:
         outcomes = (self._slots.outcome(task.index) for task in self.tasks)
-        return checked_result(self.config, self.dataset(), joined_table(self.config, self.dataset(), outcomes))
+        return checked_result(
+            self.config, self.dataset(), joined_table(self.config, self.dataset(), outcomes)
+        )
 
 
 def _raised(slots: TaskSlots, index: int) -> list[Part]:

@@ -9,9 +9,9 @@ from syrupy.data import SnapshotCollection, SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension
 from syrupy.location import PyTestLocation
 
+from ..measures import all_metrics
 from ..render.differences import ABSENT, Difference, difference_lines, differences
 from ..store.atomic import write_whole
-from ..measures import all_metrics
 from ..views.evaluation_report import REPORT_VERSION, flattened
 from ..wording import counted, file_name
 from .options import Options

@@ -54,7 +54,11 @@ class Suite:
     def commands(self) -> Commands:
         stated, options = self.config.baseline, self._options
         baseline = self.stored_baseline or (stated.config or stated.det_path if stated else None)
-        paths = {"--config": self.config.source, "--det-path": options.det_path, "--gt-path": options.gt_path}
+        paths = {
+            "--config": self.config.source,
+            "--det-path": options.det_path,
+            "--gt-path": options.gt_path,
+        }
         return Commands(paths, baseline)
 
     def cases(self) -> Sequence[Case]:
@@ -121,13 +125,25 @@ class Suite:
 
     def _compared(self) -> Comparison:
         result = self.result()
-        return comparison_of(self._baseline(), Model(self.model_name, result.table, result), rematching=lambda _: self.model.every_part(self._rematching()))
+        return comparison_of(
+            self._baseline(),
+            Model(self.model_name, result.table, result),
+            rematching=lambda _: self.model.every_part(self._rematching()),
+        )
 
     def _rematching_slots(self) -> TaskSlots:
         live = self.live()
         identity = evaluation_key(live.config.settings) if live else str(self.stored_baseline)
-        return self.model.rematching(Rematcher(self._baseline().table, self.config.settings), identity)
+        return self.model.rematching(
+            Rematcher(self._baseline().table, self.config.settings), identity
+        )
 
     def _judge(self) -> Judge:
         figures = self.result().figures
-        return Judge(figures, lambda: self.comparison().pairing, self._options.strict, self.is_updating, self.commands)
+        return Judge(
+            figures,
+            lambda: self.comparison().pairing,
+            self._options.strict,
+            self.is_updating,
+            self.commands,
+        )

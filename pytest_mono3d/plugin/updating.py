@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..analysis.axes import of_class
+from ..analysis.slices import Slice
 from ..data.table import MatchTable
 from ..engine.lining_up import pair_tables
 from ..engine.loading import load_config
@@ -37,7 +38,9 @@ def update_baselines(suites: Sequence[Suite], options: Options) -> list[str]:
             table, name = suite.result().table, printable(os.path.relpath(path))
             old = _old_baseline(path)
             _refuse_lacking_cases(path, old, table)
-            content = baseline_bytes(table, os.path.relpath(suite.config.source or "", options.root))
+            content = baseline_bytes(
+                table, os.path.relpath(suite.config.source or "", options.root)
+            )
             if old and path.read_bytes() == content:
                 lines.append(f"baseline unchanged: {name}")
                 continue
@@ -105,7 +108,11 @@ def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
         for measure in measures_on(new.settings)
         for metric in measure.headlines
         if not metric.needs_baseline and not measure.unmet_need(metric, new.settings, False)
-        for name in (measure.classes(metric, new.settings) if metric.noun == "sample" or metric.needs_class else [None])
+        for name in (
+            measure.classes(metric, new.settings)
+            if metric.noun == "sample" or metric.needs_class
+            else [None]
+        )
     ]
     rows = [["metric", "slice", "old", "new", "change"]]
     for metric, where in figures:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 from ..api.comparison import Comparison
-from ..engine.loading import load_config
 from ..api.result import CaseResult, Result
 from ..config.settings import Config, SnapshotSettings
+from ..engine.loading import load_config
 from ..errors import ConfigError, GateFailure, Mono3DError
 from ..gates.verdict import UPDATING
 from ..store.atomic import writing

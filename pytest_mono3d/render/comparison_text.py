@@ -11,7 +11,9 @@ from .evaluation_text import Report, figure_rows
 Line = tuple[str, Metric, Any]
 
 
-def comparison_document(report: Report, model: str | None = None, date: str | None = None) -> Document:
+def comparison_document(
+    report: Report, model: str | None = None, date: str | None = None
+) -> Document:
     sections = [_matches(report, date), *_figures(report, brief=False)]
     sections += [_unique(report)] if "unique_matches" in report else []
     names = model or f"{report['model2_name']} against {report['model1_name']}"
@@ -50,19 +52,34 @@ def _figures(report: Report, brief: bool) -> Iterator[Section]:
         yield from (section for section in sections if len(section.table) > 1)
 
 
-def _lines(measure: Measure, rows: list[tuple[tuple[str, ...], Report]], brief: bool) -> Iterator[Line]:
+def _lines(
+    measure: Measure, rows: list[tuple[tuple[str, ...], Report]], brief: bool
+) -> Iterator[Line]:
     known = all_metrics() | measure.metrics
-    main = [m for headline in measure.headlines for m in (headline, measure.for_one_class(headline)) if m]
+    main = [
+        m
+        for headline in measure.headlines
+        for m in (headline, measure.for_one_class(headline))
+        if m
+    ]
     wanted = {"recall", *(metric.name for metric in main)}
     for keys, row in rows:
         for name, cell in row.items():
             metric = known.get(name)
-            if metric and isinstance(cell, dict) and (name in wanted if brief else metric.better != "neither"):
+            if (
+                metric
+                and isinstance(cell, dict)
+                and (name in wanted if brief else metric.better != "neither")
+            ):
                 yield _row_name(keys), metric, cell
 
 
 def _row_name(keys: tuple[str, ...]) -> str:
-    words = [key.removeprefix("by_").replace("_distance", "") for key in keys if key not in ("overall", "per_class")]
+    words = [
+        key.removeprefix("by_").replace("_distance", "")
+        for key in keys
+        if key not in ("overall", "per_class")
+    ]
     return " ".join(words) or "overall"
 
 

@@ -26,7 +26,11 @@ def figures_of(report: Any) -> Any:
     """A report without its config, which holds one machine's paths, and without its version."""
     if not isinstance(report, dict):
         return report
-    return {key: value for key, value in report.items() if key not in ("evaluation_config", "format_version")}
+    return {
+        key: value
+        for key, value in report.items()
+        if key not in ("evaluation_config", "format_version")
+    }
 
 
 def differences(old: Any, new: Any, tolerance: float) -> list[Difference]:

@@ -50,12 +50,18 @@ def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]
             own = slice(start, start + part.length("labels"))
 
             def common(part: MatchTable, rows: Array, own: slice = own) -> list[_Common]:
-                return list(map(_Common, gt_ids(part, rows), *(p[own][rows].tolist() for p in positions)))
+                return list(
+                    map(_Common, gt_ids(part, rows), *(p[own][rows].tolist() for p in positions))
+                )
 
             yield from _by_case(part, np.flatnonzero(is_common[own]), common)
             start = own.stop
 
-    head = {"model1_name": names[0], "model2_name": names[1], "statistics": match_statistics(pairing)}
+    head = {
+        "model1_name": names[0],
+        "model2_name": names[1],
+        "statistics": match_statistics(pairing),
+    }
     file.write(as_json(head).rstrip().removesuffix(b"}").rstrip() + b',\n  "common_matches": ')
     _write_cases(file, cases())
     file.write(b"\n}\n")
@@ -86,7 +92,12 @@ def _by_case(
     rows, first = _in_lists(table, labels)
     items, starts = items_of(table, rows), np.flatnonzero(first).tolist()
     cases: dict[str, Frames] = {case.name: {} for case in table.cases}
-    lists = zip(places(Subjects(table, "labels", rows[first])), starts, [*starts[1:], len(rows)], strict=False)
+    lists = zip(
+        places(Subjects(table, "labels", rows[first])),
+        starts,
+        [*starts[1:], len(rows)],
+        strict=False,
+    )
     for (case, frame, class_name), start, stop in lists:
         cases[case].setdefault(frame, {})[class_name] = items[start:stop]
     return cases.items()
@@ -94,5 +105,12 @@ def _by_case(
 
 def _write_cases(file: IO[bytes], cases: Iterable[tuple[str, Frames]]) -> None:
     for index, (name, frames) in enumerate(cases):
-        file.writelines([b",\n" if index else b"{\n", msgspec.json.encode(name), b": ", msgspec.json.encode(frames)])
+        file.writelines(
+            [
+                b",\n" if index else b"{\n",
+                msgspec.json.encode(name),
+                b": ",
+                msgspec.json.encode(frames),
+            ]
+        )
     file.write(b"\n}")

@@ -10,7 +10,6 @@ from ..analysis.pairing import Pairing
 from ..config.settings import OutputSettings
 from ..document import Document, as_markdown, as_text
 from ..gates.verdict import Verdict
-from .run_outcome import RunOutcome
 from ..store.atomic import Staging
 from ..store.detailed import DETAILED_FILE
 from ..store.table_files import MATCHES_FILE, write_table
@@ -19,6 +18,7 @@ from ..wording import file_name
 from .comparison_text import comparison_document
 from .evaluation_text import evaluation_document
 from .listings import as_json, write_detailed_matches
+from .run_outcome import RunOutcome
 
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
@@ -53,14 +53,20 @@ def write_evaluation(
         write_page(staging, folder / report_name(EVALUATION, "html"), [document], figures)
     if output.per_case_reports:
         for case in map(case_report, table.by_case()):
-            staging.write(folder / PER_CASE_FOLDER / f"{file_name(case['case'])}.json", as_json(case))
+            staging.write(
+                folder / PER_CASE_FOLDER / f"{file_name(case['case'])}.json", as_json(case)
+            )
     if detailed_matches:
         with staging.open(folder / DETAILED_FILE) as file:
             write_detailed_matches(table, file)
 
 
 def write_comparison(
-    staging: Staging, folder: Path, report: Report, pairing: Pairing | None, formats: Collection[str]
+    staging: Staging,
+    folder: Path,
+    report: Report,
+    pairing: Pairing | None,
+    formats: Collection[str],
 ) -> None:
     document = comparison_document(report)
     _write_formats(staging, folder, COMPARISON, formats, report, document)

@@ -99,8 +99,7 @@ def _matches(samples: Sequence[Sample], settings: Settings, classes: Classes) ->
 def _in_image(samples: Sequence[Sample], settings: Settings, space: str) -> list[Array]:
     """Each sample's detections in image pixels, if they are in `space`."""
     return [
-        s.in_crop(_with_space(settings, space)) + [s.crop.left, s.crop.top] * 2
-        for s in samples
+        s.in_crop(_with_space(settings, space)) + [s.crop.left, s.crop.top] * 2 for s in samples
     ]
 
 
@@ -150,9 +149,7 @@ def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
     a = np.flatnonzero((det_class != LEFT_OUT) & has_area(det_box))
     b = np.flatnonzero((label_class != LEFT_OUT) & has_area(labels.box))
     det_group = detections.frame[a] * n_classes + det_class[a]
-    det, label = next(
-        pairs_in_groups(det_group, labels.frame[b] * n_classes + label_class[b])
-    )
+    det, label = next(pairs_in_groups(det_group, labels.frame[b] * n_classes + label_class[b]))
     found, truth = det_box[a[det]], labels.box[b[label]]
     size, true_size = found[:, 2:] - found[:, :2], truth[:, 2:] - truth[:, :2]
     alike = (np.abs(size - true_size) < 0.2 * true_size).all(axis=1)

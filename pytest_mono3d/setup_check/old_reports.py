@@ -33,10 +33,15 @@ def against(old: Report, now: Report, name: str) -> tuple[bool, bool, str]:
     unknown = [key for key in theirs if key not in ours]
     moved = [d for d in differences(old, now, 1e-6) if d.key in theirs and d.key in ours]
     compared = len(theirs) - len(unknown)
-    lines = [f"{counted(compared, 'figure')} of {name} compared under its rules, and {len(unknown):,} not understood"]
+    lines = [
+        f"{counted(compared, 'figure')} of {name} compared under its rules, and {len(unknown):,} not understood"
+    ]
     lines += [f"not understood: {listing(unknown)}"] if unknown else []
     if moved:
-        lines += [f"{len(moved):,} differ (docs/migrating.md says why)", *difference_lines(moved, ("old", "now"), 200)]
+        lines += [
+            f"{len(moved):,} differ (docs/migrating.md says why)",
+            *difference_lines(moved, ("old", "now"), 200),
+        ]
     elif compared:
         lines[0] += "; all that were compared agree"
     return compared > 0, not moved and not unknown, "\n".join(lines)

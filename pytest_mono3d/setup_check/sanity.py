@@ -28,16 +28,26 @@ def refuse_set_up_mistakes(dataset: Dataset, table: MatchTable) -> None:
         return sum(total(table, name) for name in names)
 
     settings = table.settings
-    if count("frames") == (0 if settings.dataset.missing_detections == "skip" else count("missing_frames")):
+    if count("frames") == (
+        0 if settings.dataset.missing_detections == "skip" else count("missing_frames")
+    ):
         raise dataset.no_pairs()
     labels = count("labels", "labels_outside_roi", "labels_too_small")
     detections = count("detections", "detections_outside_roi")
     if settings.metrics_3d.enabled:
         no_3d_samples = bool(detections) and not table.length("samples")
-        dataset.check_whole(not table.length("labels3d"), bool(count("face_fallbacks")), no_3d_samples)
+        dataset.check_whole(
+            not table.length("labels3d"), bool(count("face_fallbacks")), no_3d_samples
+        )
     few_matches = 2 * np.count_nonzero(table["detections.matched"]) < min(labels, detections)
-    if settings.dataset.check_alignment and few_matches and (problem := misalignment(dataset, settings, 2)):
-        raise InputError(f"{problem} To evaluate them as they are, set dataset.check_alignment: false.")
+    if (
+        settings.dataset.check_alignment
+        and few_matches
+        and (problem := misalignment(dataset, settings, 2))
+    ):
+        raise InputError(
+            f"{problem} To evaluate them as they are, set dataset.check_alignment: false."
+        )
     refuse_no_labels(table)
 
 
@@ -45,8 +55,16 @@ def refuse_no_labels(table: MatchTable) -> None:
     # A protocol has rules of its own, which may need no image box.
     if total(table, "labels") or (table.settings.protocols and table.length("labels")):
         return
-    lines = [line for line in finding_lines(FINDINGS.section(Figures(table))) if line.startswith("labels")]
-    advice = "Check classes, roi_gt, model.input_size and the image's size" if lines else "The label files are empty"
+    lines = [
+        line
+        for line in finding_lines(FINDINGS.section(Figures(table)))
+        if line.startswith("labels")
+    ]
+    advice = (
+        "Check classes, roi_gt, model.input_size and the image's size"
+        if lines
+        else "The label files are empty"
+    )
     raise InputError("\n  ".join([f"no label is left to evaluate. {advice}", *lines]))
 
 
@@ -57,7 +75,9 @@ def misalignment(dataset: Dataset, settings: Settings, factor: float) -> str | N
             dataset.open_labels([own]).parse(),
             dataset.detections([own]),
             len(own.names),
-            Crop.of(settings, dataset.required_camera(own.case) if needs_camera(settings) else None),
+            Crop.of(
+                settings, dataset.required_camera(own.case) if needs_camera(settings) else None
+            ),
             dataset.camera(own.case),
         )
         for own in sampled(dataset, _SAMPLE_FRAMES)
@@ -70,16 +90,22 @@ def misalignment(dataset: Dataset, settings: Settings, factor: float) -> str | N
 
 def sampled(dataset: Dataset, frames: int) -> Iterator[CaseFrames]:
     """Frames spread over the dataset. Many cases, so that one car cannot decide."""
-    listed = [dataset.frames(case) for case in dataset[:: -(-len(dataset) // min(_SAMPLE_CASES, frames))]]
+    listed = [
+        dataset.frames(case) for case in dataset[:: -(-len(dataset) // min(_SAMPLE_CASES, frames))]
+    ]
     if sum(len(own.names) for own in listed) < frames:
         listed = [dataset.frames(case) for case in dataset[:: -(-len(dataset) // frames)]]
     for own in listed:
-        yield replace(own, names=own.names[:: len(own.names) * len(listed) // frames or 1], positions=None)
+        yield replace(
+            own, names=own.names[:: len(own.names) * len(listed) // frames or 1], positions=None
+        )
 
 
 def _advice(best: Fit, settings: Settings) -> str:
     stated, roi = settings.dataset.det_space, settings.roi_gt
-    counts = f"{best.matches:,} matches on a sample of frames, against {best.configured:,} as configured"
+    counts = (
+        f"{best.matches:,} matches on a sample of frames, against {best.configured:,} as configured"
+    )
     space = f"Set dataset.det_space: {best.det_space} (it is {stated})."
     if best.shift is None:
         return f"the detections look like {best.det_space!r} pixels: read so, they give {counts}. {space}"

@@ -52,11 +52,17 @@ class Header(_Version):
 
 def write_archive(file: IO[bytes], header: Header, parts: Iterable[Sequence[Any]]) -> None:
     """`parts` are packed. Equal content gives equal bytes."""
-    members = chain([("header", [msgspec.json.encode(header)])], ((f"part{i}", p) for i, p in enumerate(parts)))
+    members = chain(
+        [("header", [msgspec.json.encode(header)])], ((f"part{i}", p) for i, p in enumerate(parts))
+    )
     with zipfile.ZipFile(file, "w") as archive:
         for name, buffers in members:
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                layout = {"descr": "|u1", "fortran_order": False, "shape": (sum(map(len, buffers)),)}
+                layout = {
+                    "descr": "|u1",
+                    "fortran_order": False,
+                    "shape": (sum(map(len, buffers)),),
+                }
                 np.lib.format.write_array_header_1_0(member, layout)
                 member.writelines(buffers)
 
@@ -73,7 +79,9 @@ class Archive:
             self.header_text = self.read("header").tobytes()
             version = msgspec.json.decode(self.header_text, type=_Version).format_version
             if version > FORMAT_VERSION:
-                raise self.too_new(f"format version {version} is newer than this release reads ({FORMAT_VERSION})")
+                raise self.too_new(
+                    f"format version {version} is newer than this release reads ({FORMAT_VERSION})"
+                )
             self.header = msgspec.json.decode(self.header_text, type=Header)
 
     def read(self, name: str) -> Array:
@@ -91,7 +99,9 @@ class Archive:
                 start = member.header_offset + _LOCAL_HEADER.size + opened.tell()
             lengths = os.pread(self._file.fileno(), _LOCAL_HEADER.size, member.header_offset)
             start += sum(_LOCAL_HEADER.unpack(lengths))
-        return unpacked(lambda at, size: read_from(self._file.fileno(), start + at, size), self.damaged)
+        return unpacked(
+            lambda at, size: read_from(self._file.fileno(), start + at, size), self.damaged
+        )
 
     def converted(self, values: object, kind: Any) -> Any:
         """A whole file with a setting or a value that is unknown here is from a later release."""

@@ -96,7 +96,9 @@ def _case_rows(
     entries = [entry for _, entry in listed]
     columns: dict[str, Array] = {
         "labels.frame": np.array([frames[key[0]] for key in keys], np.int32),
-        "labels.class_index": np.array([classes.setdefault(k[1], len(classes)) for k in keys], np.int16),
+        "labels.class_index": np.array(
+            [classes.setdefault(k[1], len(classes)) for k in keys], np.int16
+        ),
         "labels.gt_id": np.array([key[2] for key in keys], str),
         "labels.kept": np.ones(len(keys), bool),
         "samples.label": rows,
@@ -106,7 +108,12 @@ def _case_rows(
     }
     bounds = entries[0].roi_bounds if entries else None
     joined_frames = "/".join(frame.replace("/", "\\") for frame in frames)
-    sizes = {"frames": len(frames), "labels": len(keys), "labels3d": len(keys), "samples": len(rows)}
+    sizes = {
+        "frames": len(frames),
+        "labels": len(keys),
+        "labels3d": len(keys),
+        "samples": len(rows),
+    }
     return Part([CaseInfo(name, "", joined_frames, bounds, {"labels": len(keys)}, sizes)], columns)
 
 

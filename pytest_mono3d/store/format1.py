@@ -25,7 +25,17 @@ from .archive import Archive
 from .format1_kitti import upgraded
 
 _ERRORS = dict(zip(ERROR_COLUMNS, ("dx", "dy", "dz", "dl", "dh", "dw", "heading"), strict=True))
-_AS_THEY_WERE = ("fallback", "iou", "iou_bev", "iou_3d", "reference", "score", "det_box", "det_yaw", "face")
+_AS_THEY_WERE = (
+    "fallback",
+    "iou",
+    "iou_bev",
+    "iou_3d",
+    "reference",
+    "score",
+    "det_box",
+    "det_yaw",
+    "face",
+)
 _KITTI_CLASSES = ["Car", "Pedestrian", "Cyclist"]
 _KITTI_TYPES = [*_KITTI_CLASSES, "Van", "Truck", "Person_sitting", "Tram", "Misc", "DontCare"]
 
@@ -53,7 +63,10 @@ class Format1Table(MatchTable):
         if "objects.z" in file.arrays:
             part = file.on_own_labels(np.zeros_like(file.other_labels))
         else:
-            cases = [CaseInfo(c.name, c.digest, "", c.roi_bounds, c.findings, {"frames": 0}) for c in file.cases]
+            cases = [
+                CaseInfo(c.name, c.digest, "", c.roi_bounds, c.findings, {"frames": 0})
+                for c in file.cases
+            ]
             part = Part(cases, {})
         super().__init__(settings, [part], findings)
 
@@ -71,12 +84,23 @@ class Format1Table(MatchTable):
         for table in like.by_part():
             digests, objects = _objects_in(table)
             own = [self.case_index.get(case.name) for case in table.cases]
-            same = [i for i, o in enumerate(own) if o is not None and self.cases[o].digest == digests[i]]
-            changed += [table.cases[i].name for i in set(range(len(own))) - set(same) if own[i] is not None]
+            same = [
+                i for i, o in enumerate(own) if o is not None and self.cases[o].digest == digests[i]
+            ]
+            changed += [
+                table.cases[i].name for i in set(range(len(own))) - set(same) if own[i] is not None
+            ]
             if same:
                 table = table.take_cases(np.array(same))
-                rows = [objects[i] + start for i, start in zip(same, table.offsets("labels"), strict=False)]
-                parts.append(self.file.on_labels(np.array([own[i] for i in same]), table, np.concatenate(rows)))
+                rows = [
+                    objects[i] + start
+                    for i, start in zip(same, table.offsets("labels"), strict=False)
+                ]
+                parts.append(
+                    self.file.on_labels(
+                        np.array([own[i] for i in same]), table, np.concatenate(rows)
+                    )
+                )
         return MatchTable(self.settings, parts, self.findings), sorted(changed)
 
 
@@ -86,7 +110,9 @@ def format1_table(archive: Archive) -> Format1Table:
         header = msgspec.json.decode(archive.header_text, type=_Header)
         settings = archive.converted(_todays_settings(archive.header.settings), Settings)
         arrays = _restored({name: archive.read(name) for name in header.arrays})
-        return Format1Table(settings, _File(header.cases, arrays, classes_of(settings)), archive.header.findings)
+        return Format1Table(
+            settings, _File(header.cases, arrays, classes_of(settings)), archive.header.findings
+        )
 
 
 def _todays_settings(stated: dict[str, Any]) -> dict[str, Any]:
@@ -97,7 +123,11 @@ def _todays_settings(stated: dict[str, Any]) -> dict[str, Any]:
         flat = {str(entry).lower() for entry in classes["2d_classes"] or ()}
         by_id = names.items() if isinstance(names, dict) else enumerate(names)
         solid = [name for i, name in by_id if not flat & {str(i), name.lower()}]
-        classes |= {"class_names": names, "left_out": _KITTI_TYPES, "2d_classes": classes["2d_classes"] or []}
+        classes |= {
+            "class_names": names,
+            "left_out": _KITTI_TYPES,
+            "2d_classes": classes["2d_classes"] or [],
+        }
         classes["3d_classes"] = solid if classes["3d_classes"] is None else classes["3d_classes"]
     return stated | {"classes": classes}
 
@@ -133,7 +163,9 @@ def _objects_in(table: MatchTable) -> tuple[list[str], list[Array]]:
     for index, case in enumerate(table.cases):
         own = slice(bounds[index], bounds[index + 1])
         frame = labels.frame[own] - table.offsets("frames")[index]
-        order = np.argsort(frame.astype(np.uint64) << np.uint64(40) | keys[own] >> np.uint64(24), kind="stable")
+        order = np.argsort(
+            frame.astype(np.uint64) << np.uint64(40) | keys[own] >> np.uint64(24), kind="stable"
+        )
         digest = hashlib.sha256(case.frames.encode())
         digest.update(frame.astype("<i4").tobytes() + keys[own][order].astype("<u8").tobytes())
         digests.append(digest.hexdigest()[:32])
@@ -144,7 +176,9 @@ def _objects_in(table: MatchTable) -> tuple[list[str], list[Array]]:
 class _File:
     def __init__(self, cases: list[_Case], arrays: dict[str, Array], classes: Classes) -> None:
         self.cases, self.arrays, self._n_classes = cases, arrays, len(classes.names)
-        self._counts = arrays["cases.counts"].astype(np.int64)  # (cases, classes, 3): labels, tp, fp
+        self._counts = arrays["cases.counts"].astype(
+            np.int64
+        )  # (cases, classes, 3): labels, tp, fp
 
     @cached_property
     def other_labels(self) -> Array:
@@ -152,7 +186,9 @@ class _File:
         others: Array = self._counts[:, :, 0].copy()
         if "objects.class_index" in self.arrays:
             case = np.repeat(np.arange(len(self.cases)), self._sizes("objects"))
-            np.subtract.at(others, (case, self.arrays["objects.class_index"]), self.arrays["objects.kept"])
+            np.subtract.at(
+                others, (case, self.arrays["objects.class_index"]), self.arrays["objects.kept"]
+            )
         return others
 
     def on_own_labels(self, room: Array) -> Part:
@@ -168,22 +204,41 @@ class _File:
         frame[objects] += column["objects.frame"]
         class_index = np.zeros(len(frame), np.int16)
         class_index[objects] = column["objects.class_index"]
-        class_index[is_other] = np.repeat(np.tile(np.arange(self._n_classes), len(sizes)), others.ravel())
+        class_index[is_other] = np.repeat(
+            np.tile(np.arange(self._n_classes), len(sizes)), others.ravel()
+        )
         box, clipped = np.full((len(frame), 4), np.nan), np.zeros(len(frame), bool)
         box[objects], clipped[objects] = _tidy(column["objects.box"]), column["objects.clipped"]
         y, *shape = _tidy(column["objects.shape"]).T
         solid = zip(BOX3D_NAMES, [column["objects.x"], y, column["objects.z"], *shape], strict=True)
         key = np.zeros(len(frame), np.uint64)
         key[objects] = column["objects.key"]
-        labels = {"frame": frame, "class_index": class_index, "box": box, "clipped": clipped, "key": key}
+        labels = {
+            "frame": frame,
+            "class_index": class_index,
+            "box": box,
+            "clipped": clipped,
+            "key": key,
+        }
         arrays = {f"labels.{name}": values for name, values in labels.items()}
-        arrays |= {"labels3d.label": objects} | {f"labels3d.{name}": values for name, values in solid}
+        arrays |= {"labels3d.label": objects} | {
+            f"labels3d.{name}": values for name, values in solid
+        }
         cases = [
-            CaseInfo(c.name, c.digest, c.frames, c.roi_bounds, {}, {"frames": c.n_frames, "labels": n, "labels3d": m})
+            CaseInfo(
+                c.name,
+                c.digest,
+                c.frames,
+                c.roi_bounds,
+                {},
+                {"frames": c.n_frames, "labels": n, "labels3d": m},
+            )
             for c, n, m in zip(self.cases, sizes.tolist(), n_objects.tolist(), strict=True)
         ]
         own = Part(cases, arrays)
-        return self.on_labels(np.arange(len(cases)), MatchTable(Settings(), [own]), objects).over(own)
+        return self.on_labels(np.arange(len(cases)), MatchTable(Settings(), [own]), objects).over(
+            own
+        )
 
     def on_labels(self, cases: Array, like: MatchTable, objects: Array) -> Part:
         """These of the file's cases on the labels of `like`; `objects` are its objects' rows there."""
@@ -202,7 +257,9 @@ class _File:
             flags = columns[f"labels.{name}"] = np.zeros(len(group), bool)
             flags[objects] = self.arrays[f"objects.{name}"][rows]
             counts = self._counts[cases, :, index].ravel()
-            flags[others] = place < (counts - np.bincount(group[flags], minlength=len(counts)))[group[others]]
+            flags[others] = (
+                place < (counts - np.bincount(group[flags], minlength=len(counts)))[group[others]]
+            )
 
         sample = self.arrays["objects.sample"]
         label = objects[sample[rows]]
@@ -214,23 +271,39 @@ class _File:
         columns |= self._detections(cases)
 
         kitti, kitti_rows = self._kitti(cases)
-        n_samples = np.diff(np.searchsorted(columns["samples.label"], like.offsets("labels"))).tolist()
+        n_samples = np.diff(
+            np.searchsorted(columns["samples.label"], like.offsets("labels"))
+        ).tolist()
         infos = []
         for index, (own, today) in enumerate(zip(cases.tolist(), like.cases, strict=True)):
             case = self.cases[own]
-            sizes = {"labels": int(self._counts[own, :, 0].sum()), "detections": case.rows["detections"]}
-            counts = {name: today.rows[name] for name in ("frames", "labels", "labels3d")}
-            counts |= {"samples": n_samples[index], "detections": sizes["detections"]} | kitti_rows[index]
+            sizes = {
+                "labels": int(self._counts[own, :, 0].sum()),
+                "detections": case.rows["detections"],
+            }
+            rows_in = {name: today.rows[name] for name in ("frames", "labels", "labels3d")}
+            rows_in |= {
+                "samples": n_samples[index],
+                "detections": sizes["detections"],
+            } | kitti_rows[index]
             findings = case.findings | sizes
-            infos.append(msgspec.structs.replace(today, roi_bounds=case.roi_bounds, findings=findings, rows=counts))
+            infos.append(
+                msgspec.structs.replace(
+                    today, roi_bounds=case.roi_bounds, findings=findings, rows=rows_in
+                )
+            )
         lent = ["labels.frame", "labels.class_index", "labels.box"]
         lent += [name for name in like.column_names if name.startswith("labels3d.")]
-        columns = {n: c.astype(np.int32) if refers_to(n) else c for n, c in (columns | kitti).items()}
+        columns = {
+            n: c.astype(np.int32) if refers_to(n) else c for n, c in (columns | kitti).items()
+        }
         return Part(infos, columns).over(Part(infos, LazyArrays(lent, like.__getitem__)))
 
     def _detections(self, cases: Array) -> dict[str, Array]:
         rows = self._rows("detections", cases)
-        columns = {n: self.arrays[f"detections.{n}"][rows] for n in ("class_index", "score", "matched")}
+        columns = {
+            n: self.arrays[f"detections.{n}"][rows] for n in ("class_index", "score", "matched")
+        }
         group = np.repeat(np.arange(len(cases)), self._sizes("detections")[cases]) * self._n_classes
         group += columns["class_index"]
         # A baseline kept only the scores' order, and how many reached the threshold.
@@ -245,8 +318,12 @@ class _File:
         names = [name for name in self.arrays if name.startswith("kitti_")]
         if not names:
             return {}, [{}] * len(cases)
-        arrays = {name: self.arrays[name][self._rows(name.partition(".")[0], cases)] for name in names}
-        return upgraded(arrays, [self.cases[i].rows | {"frames": self.cases[i].n_frames} for i in cases])
+        arrays = {
+            name: self.arrays[name][self._rows(name.partition(".")[0], cases)] for name in names
+        }
+        return upgraded(
+            arrays, [self.cases[i].rows | {"frames": self.cases[i].n_frames} for i in cases]
+        )
 
     def _sizes(self, group: str) -> Array:
         return np.array([case.rows[group] for case in self.cases])

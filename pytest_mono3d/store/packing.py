@@ -57,20 +57,32 @@ def packed(part: Part, squeeze: bool = False) -> list[Any]:
             data, step, as_differences = _squeezed(array)
         else:
             data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        entry = _Entry(array.dtype.str, array.shape, offset, len(data), checksum(data.data), step, as_differences)
+        entry = _Entry(
+            array.dtype.str,
+            array.shape,
+            offset,
+            len(data),
+            checksum(data.data),
+            step,
+            as_differences,
+        )
         entries[name], offset = entry, offset + len(data)
         buffers.append(data)
     header = msgspec.json.encode(_Header(list(part.cases), part.decimals, part.words, entries))
     return [np.array((len(header), checksum(header)), _PREFIX).tobytes(), header, *buffers]
 
 
-def unpacked(read_at: ReadAt, explain: Callable[[Exception], Exception] = lambda error: error) -> Part:
+def unpacked(
+    read_at: ReadAt, explain: Callable[[Exception], Exception] = lambda error: error
+) -> Part:
     """Arrays are read when they are used. `explain` turns damage into the error to raise."""
 
     def load(name: str) -> Array:
         entry = header.arrays[name]
         data = checked(start + entry.offset, entry.size, entry.checksum)
-        return _unsqueezed(data, entry) if entry.step else data.view(entry.dtype).reshape(entry.shape)
+        return (
+            _unsqueezed(data, entry) if entry.step else data.view(entry.dtype).reshape(entry.shape)
+        )
 
     def checked(offset: int, size: int, expected: int | None) -> Array:
         try:

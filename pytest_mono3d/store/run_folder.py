@@ -39,7 +39,11 @@ class TaskSlots:
     """The tasks of one evaluation. `cases` has the names of each task's cases."""
 
     def __init__(
-        self, run_folder: str, key: str, cases: Sequence[Sequence[str]], compute: Callable[[int], Computed]
+        self,
+        run_folder: str,
+        key: str,
+        cases: Sequence[Sequence[str]],
+        compute: Callable[[int], Computed],
     ) -> None:
         self._folder, self._cases, self._compute = os.path.join(run_folder, key), cases, compute
         self._done: set[int] = set()
@@ -51,7 +55,9 @@ class TaskSlots:
         """While another worker holds the task, take others from the far end, where no item has reached."""
         others = reversed(range(len(self._cases)))
         while not self._ensure(index, wait=False):
-            if not any(other not in self._done and self._ensure(other, wait=False) for other in others):
+            if not any(
+                other not in self._done and self._ensure(other, wait=False) for other in others
+            ):
                 self._ensure(index, wait=True)
 
     def faults(self, index: int) -> dict[str, InputError]:
@@ -59,20 +65,29 @@ class TaskSlots:
         if not os.path.exists(path := f"{self._folder}/{index}.faults"):
             return {}
         return {
-            case: InputError(*faults, unknown_classes={k: UnknownClass(*v) for k, v in unknown.items()})
+            case: InputError(
+                *faults, unknown_classes={k: UnknownClass(*v) for k, v in unknown.items()}
+            )
             for case, (faults, unknown) in json.loads(Path(path).read_bytes()).items()
         }
 
     def outcome(self, index: int) -> list[Part] | InputError:
         faults = self.faults(index)
-        return InputError.merged(faults.values()) if faults else spooled(f"{self._folder}/{index}.table")
+        return (
+            InputError.merged(faults.values())
+            if faults
+            else spooled(f"{self._folder}/{index}.table")
+        )
 
     def _ensure(self, index: int, wait: bool) -> bool:
         """Compute the task unless it is done. False if another holds it and we do not wait."""
         stem = f"{self._folder}/{index}"
         if index in self._done:
             return True
-        with writing(f"{stem} (TMPDIR moves temporary files)"), open(f"{stem}.lock", "ab", 0) as lock:
+        with (
+            writing(f"{stem} (TMPDIR moves temporary files)"),
+            open(f"{stem}.lock", "ab", 0) as lock,
+        ):
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -62,7 +62,9 @@ def _without_labels(part: Part) -> Part:
         replace(
             case,
             digest="",
-            findings={name: case.findings[name] for name in _FILE_FINDINGS if name in case.findings},
+            findings={
+                name: case.findings[name] for name in _FILE_FINDINGS if name in case.findings
+            },
             rows={group: case.rows[group] for group in _DETECTION_GROUPS},
         )
         for case in part.cases

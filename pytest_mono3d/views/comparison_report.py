@@ -18,7 +18,9 @@ from .evaluation_report import REPORT_VERSION, flattened, laid_out
 from .objects import sample_ious, sample_rows
 
 
-def comparison_report(pairing: Pairing, names: tuple[str, str], all_matches: bool = False) -> Report:
+def comparison_report(
+    pairing: Pairing, names: tuple[str, str], all_matches: bool = False
+) -> Report:
     table, coverage = pairing.new.table, pairing.coverage
     report = _head(names, all_matches) | {
         "heading_tolerance": table.settings.metrics_3d.heading_tolerance,
@@ -43,7 +45,10 @@ def comparison_of_reports(old: Report, new: Report, names: tuple[str, str]) -> R
     """Each model's figures on its own matches, where there is nothing but their reports."""
     note = "made from two reports alone: each model's 3D errors are on its own matches, and labels were not checked"
     shared = [key for key in old if key.endswith("_evaluation") and old[key] and new.get(key)]
-    sections = {key.replace("_evaluation", "_comparison"): paired_figures(old[key], new[key]) for key in shared}
+    sections = {
+        key.replace("_evaluation", "_comparison"): paired_figures(old[key], new[key])
+        for key in shared
+    }
     return _head(names, True) | {"notes": [note]} | sections
 
 

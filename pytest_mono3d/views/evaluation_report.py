@@ -35,7 +35,11 @@ def measure_section(figures: Figures, measure: Measure) -> Report | None:
     if own is not None:
         return own
     blocks = measure.layout(figures.table)
-    return laid_out(blocks, lambda b: figures.grid(b.metrics, [w for _, w in b.rows])) if blocks else None
+    return (
+        laid_out(blocks, lambda b: figures.grid(b.metrics, [w for _, w in b.rows]))
+        if blocks
+        else None
+    )
 
 
 def run_notes(figures: Figures) -> list[str]:
@@ -44,7 +48,9 @@ def run_notes(figures: Figures) -> list[str]:
     def make() -> list[str]:
         dataset = FINDINGS.section(figures)
         is_confident = figures.table["detections.confident"].any()
-        return finding_lines(dataset) + ([] if is_confident or not dataset["detections"] else [NO_SCORE_REACHES])
+        return finding_lines(dataset) + (
+            [] if is_confident or not dataset["detections"] else [NO_SCORE_REACHES]
+        )
 
     return figures.table.derived("notes", make)
 

@@ -32,7 +32,10 @@ def gt_ids(table: MatchTable, rows: Array) -> list[str]:
     order, twin = np.lexsort((keys, own["labels.frame"])), np.zeros(len(keys), int)
     twin[order] = place_in_run(run_starts(keys[order]) | run_starts(own["labels.frame"][order]))
     at = np.searchsorted(table.rows_of_cases("labels", cases), rows)
-    return [f"{key:016x}-{n}" if n else f"{key:016x}" for key, n in zip(keys[at].tolist(), twin[at].tolist(), strict=True)]
+    return [
+        f"{key:016x}-{n}" if n else f"{key:016x}"
+        for key, n in zip(keys[at].tolist(), twin[at].tolist(), strict=True)
+    ]
 
 
 def sample_rows(table: MatchTable, labels: Array) -> Array:
@@ -52,7 +55,9 @@ def crops_of(table: MatchTable, group: str, rows: Array) -> Crops:
 
 def label_boxes(table: MatchTable, labels: Array) -> Array:
     """(n, 4) in ROI pixels."""
-    return crops_of(table, "labels", labels).from_image(table.take("labels.box", labels), np.arange(len(labels)))[0]
+    return crops_of(table, "labels", labels).from_image(
+        table.take("labels.box", labels), np.arange(len(labels))
+    )[0]
 
 
 def detection_details(table: MatchTable, rows: Array) -> dict[str, Array]:
@@ -75,7 +80,9 @@ def sample_ious(table: MatchTable, samples: Array) -> Array:
         return table.take("samples.iou", samples)
     detections = table.take("samples.detection", samples)
     crops = crops_of(table, "detections", detections)
-    found = crops.of_detections(table.take("detections.box", detections), np.arange(len(samples)))[0]
+    found = crops.of_detections(table.take("detections.box", detections), np.arange(len(samples)))[
+        0
+    ]
     truth = label_boxes(table, table.take("samples.label", samples))
     shared = shared_area(found, truth)
     iou: Array = shared / (area(found) + area(truth) - shared)
@@ -108,17 +115,33 @@ def entries(table: MatchTable, labels: Array) -> list[Entry]:
     ]
     errors = map(Errors, *(column[name].tolist() for name in _ERRORS))
     distances = map(Distance, truth[:, Z].tolist(), truth[:, X].tolist())
-    bounds = [table.cases[case].roi_bounds for case in table.case_of_rows("labels", labels).tolist()]
-    return list(map(Entry, gt_ids(table, labels), errors, distances, *(v.tolist() for v in values), bounds))
+    bounds = [
+        table.cases[case].roi_bounds for case in table.case_of_rows("labels", labels).tolist()
+    ]
+    return list(
+        map(Entry, gt_ids(table, labels), errors, distances, *(v.tolist() for v in values), bounds)
+    )
 
 
 def _sample_values(table: MatchTable, samples: Array, truth: Array) -> dict[str, Array]:
-    offsets = np.column_stack([table.take(f"samples.{name}", samples) for name in ERROR_COLUMNS[:6]])
+    offsets = np.column_stack(
+        [table.take(f"samples.{name}", samples) for name in ERROR_COLUMNS[:6]]
+    )
     if "samples.detection" in table:
         values = detection_details(table, table.take("samples.detection", samples))
         box3d = values.pop("box3d")
-        values |= {"det_yaw": box3d[:, YAW], "reference": (box3d[:, :3] - offsets[:, :3]).round(ERROR_DECIMALS)}
+        values |= {
+            "det_yaw": box3d[:, YAW],
+            "reference": (box3d[:, :3] - offsets[:, :3]).round(ERROR_DECIMALS),
+        }
     else:
-        values = {n: table.take(f"samples.{n}", samples) for n in ("det_box", "score", "face", "det_yaw", "reference")}
-    values |= {"offsets": offsets, "iou": sample_ious(table, samples), "fallback": table.take("samples.fallback", samples)}
+        values = {
+            n: table.take(f"samples.{n}", samples)
+            for n in ("det_box", "score", "face", "det_yaw", "reference")
+        }
+    values |= {
+        "offsets": offsets,
+        "iou": sample_ious(table, samples),
+        "fallback": table.take("samples.fallback", samples),
+    }
     return values | sample_errors(table, samples, truth[:, Z])

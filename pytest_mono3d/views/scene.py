@@ -47,10 +47,14 @@ def mistakes_by_frame(table: MatchTable, where: Slice) -> Array:
 
 def scene_boxes(table: MatchTable, frame: int, where: Slice) -> list[SceneBox]:
     def shown(group: str, wanted: Array) -> Subjects:
-        subjects = Subjects(table, group, np.flatnonzero(wanted & (table[f"{group}.frame"] == frame)))
+        subjects = Subjects(
+            table, group, np.flatnonzero(wanted & (table[f"{group}.frame"] == frame))
+        )
         return subjects.take(where.select(subjects))
 
-    labels = shown("labels", (table["labels.class_index"] >= 0) & ~np.isnan(table["labels.box"][:, 0]))
+    labels = shown(
+        "labels", (table["labels.class_index"] >= 0) & ~np.isnan(table["labels.box"][:, 0])
+    )
     found = shown("detections", table["detections.confident"])
     kept = np.where(labels.column("found"), "label", "missed")
     det_box = detection_details(table, found.rows)["det_box"]
@@ -71,7 +75,9 @@ def scene_boxes(table: MatchTable, frame: int, where: Slice) -> list[SceneBox]:
         ),
     ]
     return [
-        SceneBox(outcome, table.classes.names[index], box, None if np.isnan(box3d[0]) else box3d, score)
+        SceneBox(
+            outcome, table.classes.names[index], box, None if np.isnan(box3d[0]) else box3d, score
+        )
         for side in sides
         for outcome, index, box, box3d, score in zip(*side, strict=True)
     ]

@@ -17,7 +17,16 @@ from ..measures.errors_3d import is_flipped
 from .object_table import places
 from .objects import detection_details, entries, sample_rows
 
-_OF_LABEL = ("gt_id", "distance", "gt_bbox", "gt_box_center_3d", "gt_size", "gt_yaw", "was_clipped", "roi_bounds")
+_OF_LABEL = (
+    "gt_id",
+    "distance",
+    "gt_bbox",
+    "gt_box_center_3d",
+    "gt_size",
+    "gt_yaw",
+    "was_clipped",
+    "roi_bounds",
+)
 
 
 class WorstObject(Entry, kw_only=True, gc=False):
@@ -34,7 +43,7 @@ class WorstObject(Entry, kw_only=True, gc=False):
     #: Where the baseline put it: x, y, z minus the label's reference point.
     baseline_offset: tuple[float, float, float] | None = None
     #: Where the frame's image may be, if the user names no other place.
-    image_stems: list[str] = []  # noqa: RUF012
+    image_stems: list[str] = []
 
 
 class WorstListing(msgspec.Struct):
@@ -45,17 +54,24 @@ class WorstListing(msgspec.Struct):
     objects: list[WorstObject]
     image_size: tuple[int, int] = (1920, 1080)
     #: Settings that tell where images lie under an `--image-root`.
-    dataset: dict[str, Any] = {}  # noqa: RUF012
+    dataset: dict[str, Any] = {}
 
 
-def worst_objects(ranking: Ranking, chosen: Array, baseline: MatchTable | None) -> list[WorstObject]:
+def worst_objects(
+    ranking: Ranking, chosen: Array, baseline: MatchTable | None
+) -> list[WorstObject]:
     """`chosen` are places in the ranking, in the order to list."""
     rising = np.sort(chosen)
     subjects = ranking.subjects.take(rising)
-    found = _of_labels(subjects, baseline) if subjects.group == "labels" else _of_detections(subjects)
+    found = (
+        _of_labels(subjects, baseline) if subjects.group == "labels" else _of_detections(subjects)
+    )
     for name in ("error", "baseline_error"):
         if (errors := getattr(ranking, name)) is not None:
-            found = [values | {name: error} for values, error in zip(found, errors[rising].tolist(), strict=True)]
+            found = [
+                values | {name: error}
+                for values, error in zip(found, errors[rising].tolist(), strict=True)
+            ]
     objects = [
         WorstObject(**values, case=case, frame=frame, class_name=class_name)
         for values, (case, frame, class_name) in zip(found, places(subjects), strict=True)
@@ -78,13 +94,20 @@ def listing_statistics(ranking: Ranking, listing: Metric, considered: int) -> di
         "considered": considered,
         "selected": describe(np.arange(len(subjects))),
         "cases": len(np.unique(subjects.case)),
-        "by_class": {n: describe(of_class(n).select(subjects)) for n in listing.measure.classes(listing, table.settings)},
-        "by_distance": {DISTANCE.name(s): describe(Slice().cut(DISTANCE, s).select(subjects)) for s in spans},
+        "by_class": {
+            n: describe(of_class(n).select(subjects))
+            for n in listing.measure.classes(listing, table.settings)
+        },
+        "by_distance": {
+            DISTANCE.name(s): describe(Slice().cut(DISTANCE, s).select(subjects)) for s in spans
+        },
     }
     if listing.noun == "sample":
         flipped = is_flipped(table["samples.heading_rad"][sample_rows(table, subjects.rows)])
         kinds = {"heading flips": flipped, "other errors": ~flipped}
-        statistics["by_kind"] = {kind: describe(np.flatnonzero(mask)) for kind, mask in kinds.items()}
+        statistics["by_kind"] = {
+            kind: describe(np.flatnonzero(mask)) for kind, mask in kinds.items()
+        }
     return statistics
 
 
@@ -92,28 +115,49 @@ def _of_labels(subjects: Subjects, baseline: MatchTable | None) -> list[dict[str
     table, rows = subjects.table, subjects.rows
     has_sample = (sample_rows(table, rows) >= 0).tolist()
     found = [
-        {key: value if is_sample or key in _OF_LABEL else None for key, value in msgspec.structs.asdict(entry).items()}
+        {
+            key: value if is_sample or key in _OF_LABEL else None
+            for key, value in msgspec.structs.asdict(entry).items()
+        }
         for entry, is_sample in zip(entries(table, rows), has_sample, strict=True)
     ]
     for values, z in zip(found, subjects.column("z").tolist(), strict=True):
         values["distance"] = values["distance"] if z == z else None
     if baseline:
         before = sample_rows(baseline, rows)
-        offsets = np.column_stack([baseline.take(f"samples.{n}", before[before >= 0]) for n in ERROR_COLUMNS[:3]])
-        for index, offset in zip(np.flatnonzero(before >= 0).tolist(), np.nan_to_num(offsets).tolist(), strict=True):
+        offsets = np.column_stack(
+            [baseline.take(f"samples.{n}", before[before >= 0]) for n in ERROR_COLUMNS[:3]]
+        )
+        for index, offset in zip(
+            np.flatnonzero(before >= 0).tolist(), np.nan_to_num(offsets).tolist(), strict=True
+        ):
             found[index]["baseline_offset"] = offset
     return found
 
 
 def _of_detections(subjects: Subjects) -> list[dict[str, Any]]:
     table = subjects.table
-    details = {name: values.tolist() for name, values in detection_details(table, subjects.rows).items()}
+    details = {
+        name: values.tolist() for name, values in detection_details(table, subjects.rows).items()
+    }
     x, z, found = subjects.column("x").tolist(), subjects.column("z").tolist(), []
     for index, case in enumerate(subjects.case.tolist()):
-        values = {"gt_id": None, "errors": None, "distance": None, "roi_bounds": table.cases[case].roi_bounds}
+        values = {
+            "gt_id": None,
+            "errors": None,
+            "distance": None,
+            "roi_bounds": table.cases[case].roi_bounds,
+        }
         values |= {"det_bbox": details["det_box"][index], "confidence": details["score"][index]}
         if (face := details["face"][index]) >= 0:
             box3d = details["box3d"][index]
-            values |= {"det_center_3d": box3d[:3], "det_size": box3d[3:6], "det_yaw": box3d[6], "face": FACES[face]}
-        found.append(values | ({"distance": Distance(z[index], x[index])} if z[index] == z[index] else {}))
+            values |= {
+                "det_center_3d": box3d[:3],
+                "det_size": box3d[3:6],
+                "det_yaw": box3d[6],
+                "face": FACES[face],
+            }
+        found.append(
+            values | ({"distance": Distance(z[index], x[index])} if z[index] == z[index] else {})
+        )
     return found

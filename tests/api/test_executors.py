@@ -79,7 +79,7 @@ def test_the_command_uses_a_running_cluster(client, clips, mono3d, tmp_path):
 
 
 def test_no_scheduler_at_the_address(clips, mono3d, monkeypatch):
-    monkeypatch.setattr("pytest_mono3d.cli.engine._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pytest_mono3d.cli.workers._CONNECT_SECONDS", 0.2)
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{not_listening.getsockname()[1]}"

@@ -138,8 +138,8 @@ def test_help_has_an_example(mono3d, command):
 @pytest.mark.parametrize(
     ("extra", "missing", "ours", "command"),
     [
-        ("video", "av", ["cli.frames"], "frames clip.mp4"),
-        ("plot", "matplotlib", ["cli.pictures", "reports.pictures.canvas"], "plot --input w.json"),
+        ("video", "av", ["cli.video"], "frames clip.mp4"),
+        ("plot", "matplotlib", ["cli.drawing", "render.pictures.canvas"], "plot --input w.json"),
         ("dask", "distributed", [], "eval --config base.yaml --scheduler tcp://127.0.0.1:1"),
     ],
 )

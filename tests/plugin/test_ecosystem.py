@@ -42,7 +42,7 @@ def test_each_case_is_computed_once(project, options):
 
 def test_reports_have_the_same_bytes_however_they_are_run(project, mono3d, monkeypatch):
     project.suite(HOLDS)
-    monkeypatch.setattr("pytest_mono3d.cli.engine._FRAMES_WORTH_A_POOL", 1)
+    monkeypatch.setattr("pytest_mono3d.cli.workers._FRAMES_WORTH_A_POOL", 1)
     for name, options in {"a": "-n0", "b": "-n2", "c": "-kgate", "d": "--mono3d-no-cache"}.items():
         project.run(options, f"--mono3d-output-dir={name}")
     outputs = [files_under(project.path / name / "suite") for name in "abcd"]

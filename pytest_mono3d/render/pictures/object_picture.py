@@ -48,7 +48,9 @@ def _title(item: WorstObject, listing: WorstListing) -> str:
     metric = all_listings().get(listing.error.removesuffix("_strict"))
     title, unit = (metric.culprits or metric.title, metric.unit) if metric else (listing.error, "")
     if item.error is None:
-        what = f"one of the {legible(title)}" + (", new since the baseline" if listing.since_baseline else "")
+        what = f"one of the {legible(title)}" + (
+            ", new since the baseline" if listing.since_baseline else ""
+        )
     else:
         what = f"{legible(title)} {item.error:.2f} {unit}"
         if item.baseline_error is not None:
