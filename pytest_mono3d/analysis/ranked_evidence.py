@@ -30,21 +30,20 @@ def ranked_evidence(
     """Each frame's part in the area that the curves lack, averaged over (old, new) `curves`.
 
     A missed label costs 1. A false positive costs what it takes from the precision of the matches
-    below it, read off the baseline's curve at the same recall. So each mistake is charged to its
-    own frame, and no further mistake can lower any frame's loss.
+    below it. So each mistake is charged to its own frame, and the losses sum to the missing area.
     """
     n_frames = new_table.length("frames")
     losses, weights = np.zeros((2, n_frames)), np.zeros((2, n_frames))
     curves = [pair for pair in curves if len(pair[0].label_frame) and len(pair[1].label_frame)]
     total = sum(len(old.label_frame) for old, _ in curves)
     for pair in curves:
-        rank_of_match = np.flatnonzero(pair[0].credit > 0) + 1
-        cost_below = np.append(np.cumsum(1 / rank_of_match[::-1])[::-1], 0)
         # Every curve weighs the same, however many labels it has.
         share = total / len(curves) / len(pair[0].label_frame)
         for side, ranked in enumerate(pair):
             is_match = ranked.credit > 0
-            cost = cost_below.take(np.cumsum(is_match), mode="clip")
+            rank_of_match = np.flatnonzero(is_match) + 1
+            cost_below = np.append(np.cumsum(1 / rank_of_match[::-1])[::-1], 0)
+            cost = cost_below.take(np.cumsum(is_match))
             labels = np.bincount(ranked.label_frame, minlength=n_frames)
             mistakes = np.bincount(
                 ranked.det_frame, np.where(is_match, -ranked.credit, cost), n_frames
