@@ -60,7 +60,8 @@ class Curves:
     def __init__(self, table: MatchTable, where: Slice, class_name: str) -> None:
         self._table, self._where = table, where.cut(CLASS, class_name)
         labels = subjects_of(table, "nuscenes_labels")
-        self.label_frame = labels.column("frame")[self._where.select(labels)]
+        #: Rows of the table's `labels`.
+        self.labels = labels.column("label")[self._where.select(labels)]
         self._detections = self._best_first("nuscenes_detections")
         self._matches = self._best_first("nuscenes_matches")
 
@@ -121,7 +122,7 @@ class Curves:
         return weights
 
     def _on_grid(self, hits: Array, values: Array) -> Array:
-        on_grid: Array = np.interp(_RECALL_GRID, hits / len(self.label_frame), values, right=0)
+        on_grid: Array = np.interp(_RECALL_GRID, hits / len(self.labels), values, right=0)
         return on_grid
 
     def _best_first(self, group: str) -> Array:

@@ -1,89 +1,94 @@
-"""Each frame's part in nuScenes' figures, for two models, from which chance is judged."""
+"""nuScenes' figures for two models, split among frames or labels, so that chance can be judged."""
+
+from itertools import product
 
 import numpy as np
 
 from ..analysis.measure import Evidence
-from ..analysis.ranked_evidence import Ranked, ranked_evidence
 from ..analysis.slices import Slice
-from ..analysis.subjects import Tally, all_frames
+from ..analysis.subjects import Subjects, Tally, all_frames
 from ..data.boxes import Array
 from ..data.table import MatchTable
-from .nuscenes_curves import MIN_PRECISION, UNMEASURED_ERROR, Curves, has_error
+from .nuscenes_curves import MIN_PRECISION, MIN_RECALL, UNMEASURED_ERROR, Curves, has_error
 
 
-class FrameLosses:
-    """Losses are (2, frames), for the baseline and the candidate, and more is worse.
+class Losses:
+    """Losses have two rows, for the baseline and the candidate, and more is worse.
 
-    Each model's sum to its figure, a mean over `class_names`, apart from a part that both share.
+    A row sums to the model's figure, a mean over `class_names`, apart from a part that both share.
     """
 
     def __init__(
         self, old: MatchTable, new: MatchTable, where: Slice, class_names: list[str]
     ) -> None:
         self._tables, self._class_names = (old, new), class_names
-        self._n_frames = new.length("frames")
+        self._n_frames, self._label_frame = new.length("frames"), new["labels.frame"]
         pairs = {name: (Curves(old, where, name), Curves(new, where, name)) for name in class_names}
-        self._curves = {
-            n: pair for n, pair in pairs.items() if all(len(c.label_frame) for c in pair)
-        }
+        self._curves = {name: pair for name, pair in pairs.items() if len(pair[0].labels)}
+        sizes = [len(curves.labels) for curves, _ in self._curves.values()]
+        self._n_labels = sum(sizes)
+        #: (labels,): they sum to the number of labels, and every class weighs the same.
+        self._weights = np.zeros(len(self._label_frame))
+        for curves, _ in self._curves.values():
+            self._weights[curves.labels] = self._n_labels / len(sizes) / len(curves.labels)
+        #: What a label of the rarest class is worth.
+        self._step = self._n_labels / len(class_names) / min(sizes, default=1)
 
     def of_ap(self, thresholds_m: tuple[float, ...]) -> Array:
-        """What the AP lacks. It is close to that, where the errors' losses are exact."""
-        if not self._curves:
-            return np.zeros((2, self._n_frames))
-        curves = [
-            (_ranked(old, threshold_m), _ranked(new, threshold_m))
-            for old, new in self._curves.values()
-            for threshold_m in thresholds_m
-        ]
-        found = ranked_evidence(*self._tables, curves)
-        assert found.old.weights is not None
-        share = len(self._curves) / len(self._class_names) / (1 - MIN_PRECISION)
-        losses: Array = (
-            np.stack([found.old.values, found.new.values]) * share / found.old.weights.sum()
-        )
-        return losses
+        """(2, frames): what the AP lacks, apart from the rounding of recall to a grid."""
+        losses = np.zeros((2, self._n_frames))
+        for pair, threshold_m in product(self._curves.values(), thresholds_m):
+            losses += [self._lacking(curves, threshold_m) for curves in pair]
+        return losses / len(self._class_names) / len(thresholds_m)
 
     def of_error(self, name: str) -> Array:
-        """Every label costs the baseline's error, and a match adds what its own differs by.
-
-        So a frame gains nothing by having fewer matches, and a larger error never lowers a loss.
-        """
-        losses = np.zeros((2, self._n_frames))
+        """(2, labels): each costs the baseline's error, and its match adds what its own differs by."""
+        losses = np.zeros((2, len(self._label_frame)))
         counted = [class_name for class_name in self._class_names if has_error(class_name, name)]
-        for pair in (
-            self._curves[class_name] for class_name in counted if class_name in self._curves
-        ):
+        for pair in (self._curves[own] for own in counted if own in self._curves):
             usual = pair[0].error(name)
-            for side, curves in enumerate(pair):
+            for loss, curves in zip(losses, pair, strict=True):
                 values = curves.of_matches(name)
                 if (weights := curves.error_weights(values)) is None:
-                    losses[side] += UNMEASURED_ERROR * self._label_shares(curves)
-                    continue
-                beyond = np.nan_to_num(weights * (values - usual))
-                losses[side] += np.bincount(curves.of_matches("frame"), beyond, self._n_frames)
-                losses[side] += usual * weights.sum() * self._label_shares(curves)
+                    loss[curves.labels] = UNMEASURED_ERROR / len(curves.labels)
+                else:
+                    loss[curves.labels] = usual * weights.sum() / len(curves.labels)
+                    loss[curves.of_matches("label")] += np.nan_to_num(weights * (values - usual))
         return losses / max(len(counted), 1)
 
-    def evidence(
-        self, losses: Array, scale: float | None = None, step: float | None = None
-    ) -> Evidence:
-        """The weights count labels, with every class weighing the same."""
-        baselines = [old for old, _ in self._curves.values()]
-        n_labels = sum(len(curves.label_frame) for curves in baselines)
-        weights = np.zeros(self._n_frames)
-        for curves in baselines:
-            weights += self._label_shares(curves) * n_labels / len(baselines)
+    def by_frame(self, by_label: Array) -> Array:
+        return np.array([np.bincount(self._label_frame, row, self._n_frames) for row in by_label])
+
+    def frame_evidence(self, losses: Array, scale: float | None) -> Evidence:
+        """False positives have no label, so a frame is the least that they can be charged to."""
+        [weights] = self.by_frame(self._weights[None])
         old, new = (
-            Tally(all_frames(table), losses[side] * n_labels, weights)
-            for side, table in enumerate(self._tables)
+            Tally(all_frames(table), loss * self._n_labels, weights)
+            for table, loss in zip(self._tables, losses, strict=True)
         )
-        return Evidence(old, new, Slice(), scale, step)
+        return Evidence(old, new, Slice(), scale, self._step)
 
-    def _label_shares(self, curves: Curves) -> Array:
-        return np.bincount(curves.label_frame, minlength=self._n_frames) / len(curves.label_frame)
+    def label_evidence(self, losses: Array, usual_mistake: float) -> Evidence:
+        rows = np.flatnonzero(self._weights)
+        old, new = (
+            Tally(Subjects(table, "labels", rows), loss[rows] * self._n_labels, self._weights[rows])
+            for table, loss in zip(self._tables, losses, strict=True)
+        )
+        return Evidence(old, new, Slice(), 1, self._step * usual_mistake)
 
-
-def _ranked(curves: Curves, threshold_m: float) -> Ranked:
-    credit = curves.is_hit(threshold_m).astype(np.float64)
-    return Ranked(curves.label_frame, curves.of_detections("frame"), credit)
+    def _lacking(self, curves: Curves, threshold_m: float) -> Array:
+        """(frames,): a missed label's area, and each false positive's part in lower precision."""
+        is_hit, n_labels = curves.is_hit(threshold_m), len(curves.labels)
+        rank = np.flatnonzero(is_hit) + 1
+        hits = np.arange(1, len(rank) + 1)
+        counted = np.clip(hits - MIN_RECALL * n_labels, 0, 1)
+        lacks = counted * np.minimum((1 - hits / rank) / (1 - MIN_PRECISION), 1)
+        # What a match lacks is shared among the false positives above it.
+        cost_below = np.append(np.cumsum((lacks / np.maximum(rank - hits, 1))[::-1])[::-1], 0)
+        area = (1 - MIN_RECALL) * n_labels
+        miss = area / max(n_labels - len(rank), area)
+        costs = np.where(is_hit, -miss, cost_below[np.cumsum(is_hit)])
+        mistakes = np.bincount(curves.of_detections("frame"), costs, self._n_frames)
+        labels = np.bincount(self._label_frame[curves.labels], minlength=self._n_frames)
+        lacking: Array = (mistakes + miss * labels) / area
+        return lacking

@@ -1,16 +1,16 @@
 """nuScenes' filters, its matching by distance on the ground, and the five errors of a match.
 
-nuscenes_labels      frame, class_index: the labels that pass the filters
+nuscenes_labels      label, frame, class_index: the labels that pass the filters
 nuscenes_detections  frame, class_index, score, rank (in the file), and hits, whose bit i says that
                      it matches a label at THRESHOLDS_M[i]
-nuscenes_matches     frame, class_index, score, rank and ERRORS: the matches at ERROR_THRESHOLD_M
+nuscenes_matches     label, frame, class_index, score, rank and ERRORS: the matches at ERROR_THRESHOLD_M
 """
 
 import numpy as np
 
 from ..data.boxes import HEIGHT, LENGTH, WIDTH, Array, Boxes, Detections, Labels
 from ..data.geometry import heading_error
-from ..errors import NotStoredError
+from ..errors import InputError
 from ..matching.pairs import concatenated, greedy, pairs_in_groups
 from ..readers import nuscenes_terms as terms
 from ..readers.nuscenes_geometry import box_axes
@@ -28,9 +28,11 @@ _ROUNDING_M = 1e-9
 
 
 def matched_columns(labels: Labels, detections: Detections) -> dict[str, Array]:
-    for boxes in (labels, detections):
-        if terms.CENTRE_M not in boxes.extras:
-            raise NotStoredError(terms.CENTRE_M)
+    if terms.CENTRE_M not in labels.extras or terms.CENTRE_M not in detections.extras:
+        raise InputError(
+            "the protocol nuscenes needs the labels and the results in nuScenes' own files, "
+            "because other formats have no velocities, attributes or places on the map"
+        )
     label_rows, label_class = _passing(labels, labels)
     det_rows, det_class = _passing(detections, labels)
     det_frame, label_frame = detections.frame[det_rows], labels.frame[label_rows]
@@ -63,10 +65,12 @@ def matched_columns(labels: Labels, detections: Detections) -> dict[str, Array]:
     pairs = taken[ERROR_THRESHOLD_M]
     errors = _errors(labels.take(label_rows[label[pairs]]), detections.take(det_rows[det[pairs]]))
     return {
+        "nuscenes_labels.label": label_rows,
         "nuscenes_labels.frame": label_frame,
         "nuscenes_labels.class_index": label_class,
         **{f"nuscenes_detections.{name}": column for name, column in ranked.items()},
         "nuscenes_detections.hits": hits,
+        "nuscenes_matches.label": label_rows[label[pairs]],
         **{f"nuscenes_matches.{name}": column[det[pairs]] for name, column in ranked.items()},
         **{f"nuscenes_matches.{name}": column for name, column in zip(ERRORS, errors, strict=True)},
     }

@@ -15,7 +15,7 @@ from ..document import Section, number
 from ..matching.outcomes import Matched
 from ..readers.nuscenes_terms import CLASSES, MAX_BOXES_IN_A_SAMPLE
 from .nuscenes_curves import MIN_PRECISION, MIN_RECALL, class_figures, has_error, subjects_of
-from .nuscenes_evidence import FrameLosses
+from .nuscenes_evidence import Losses
 from .nuscenes_matching import (
     CLASS_RANGE_M,
     ERROR_THRESHOLD_M,
@@ -93,18 +93,21 @@ class NuScenesProtocol(Measure):
         }
 
     def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence]:
-        losses = FrameLosses(old.table, new.table, where, _class_names(where))
-        if metric in self._errors:
-            # Losing the objects with the largest errors must not hide that the others grew too.
-            lost = losses.evidence(losses.of_ap((ERROR_THRESHOLD_M,)), step=1)
-            return [losses.evidence(losses.of_error(self._errors[metric]), scale=1), lost]
-        lacking = losses.of_ap(THRESHOLDS_M)
-        if metric in (self._map, self._ap):
-            return [losses.evidence(lacking, scale=-1, step=1)]
+        losses = Losses(old.table, new.table, where, _class_names(where))
         _, errors = _means(old.table, where)
-        # An error of 1 or more scores 0, so the candidate can lose nothing there.
-        growing = [losses.of_error(name) for name, error in errors.items() if error < 1]
-        return [losses.evidence((lacking + sum(growing) / len(errors)) / 2, scale=-1, step=1)]
+        if name := self._errors.get(metric):
+            # An attribute is right or wrong; the other errors are measured.
+            usual_mistake = 1.0 if name == "attr_err" else errors.get(name, 0.0)
+            grown = losses.label_evidence(losses.of_error(name), usual_mistake)
+            # Losing the objects with the largest errors must not hide that the others grew too.
+            return [grown, losses.frame_evidence(losses.of_ap((ERROR_THRESHOLD_M,)), None)]
+        lacking = losses.of_ap(THRESHOLDS_M)
+        if metric in (self._nds, self._class_score):
+            # An error of 1 or more scores 0, so the candidate can lose nothing there.
+            for name in (name for name, error in errors.items() if error < 1):
+                lacking += losses.by_frame(losses.of_error(name)) / len(errors)
+            lacking /= 2
+        return [losses.frame_evidence(lacking, -1)]
 
     def layout(self, table: MatchTable) -> Sequence[Block]:
         by_class = [(("per_class", name), Slice().cut(CLASS, name)) for name in CLASSES]

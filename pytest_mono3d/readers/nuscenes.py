@@ -73,6 +73,8 @@ class NuScenesReader(Reader):
             }
         return defaults | {
             "dataset.det_space": "image",
+            # The image boxes are our own projections, so no crop or scale can be set wrongly.
+            "dataset.check_alignment": False,
             "dataset.missing_detections": "error",
             "protocols": ("nuscenes",),
         }
@@ -100,6 +102,9 @@ class NuScenesReader(Reader):
         return (
             [os.path.join(root or os.path.dirname(self._folder), image.filename)] if image else []
         )
+
+    def existing_path(self, kind: str = "folder") -> str:
+        return super().existing_path("file" if self.side == "det" else kind)
 
     def part(self, cases: Sequence[str]) -> Self:
         part = copy(self)
@@ -206,7 +211,7 @@ class NuScenesReader(Reader):
     @cached_property
     def _results(self) -> dict[str, tuple[int, Span]]:
         """For each sample of the split, its rank among the samples and its place in the file."""
-        found = index_results(path := self.existing_path("file"))
+        found = index_results(path := self.existing_path())
         rows = {s.token: s.row for scene in self._scenes.values() for s in scene.samples}
         missing = [token for token in rows if token not in found]
         if missing and self.config.dataset.missing_detections == "error":

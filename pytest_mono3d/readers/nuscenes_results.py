@@ -28,7 +28,8 @@ else:
 _READ_BYTES = 1 << 20
 #: For one sample's text, and for all the text that lies outside the samples' lists.
 _MAX_TEXT_BYTES = 16 << 20
-_LIST_START, _LIST_END = re.compile(rb"\[\s*\{"), re.compile(rb"\}\s*\]")
+# With the first key's quote, which text inside a string would have to escape.
+_LIST_START, _LIST_END = re.compile(rb'\[\s*\{\s*"'), re.compile(rb"\}\s*\]")
 _SHAPE = 'expected {"meta": {...}, "results": {sample token: [box, ...]}}'
 #: Python writes these words, which JSON does not have. Each is read through a number.
 _STAND_INS = {"NaN": 1.25e308, "Infinity": 1.5e308}
