@@ -246,7 +246,7 @@ def _init(command: argparse.ArgumentParser) -> None:
 def _convert(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--output", required=True, metavar="DIR", help="the folder for the tables and their config")
-    add("--force", action="store_true", help="replace files that this command did not write")
+    _force(command)
     config_flags(command)
 
 

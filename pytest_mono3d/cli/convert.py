@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,7 @@ from ..readers.parquet import TableReader
 from ..readers.reader import FLAT, Reader
 from ..readers.table_writing import is_converted, write_table
 from ..store.atomic import staged
+from ..store.replacing import begins_like, require_replaceable
 from ..wording import counted, printable
 from .overrides import config_of
 
@@ -55,15 +57,11 @@ def run_convert(arguments: Namespace) -> None:
 
 
 def _refuse_to_replace(folder: Path, texts: dict[str, str]) -> None:
-    config = folder / _CONFIG
-    is_ours = config.is_file() and config.read_bytes().startswith(_HEADING.encode())
-    tables = [folder / name for name in (_LABELS, _RESULTS) if not is_converted(str(folder / name))]
-    for path in tables if is_ours else [*tables, *(folder / name for name in texts)]:
-        if path.exists():
-            raise ConfigError(
-                f"{printable(path)} exists, and `mono3d convert` did not write it. "
-                "Choose another --output, or replace it with --force"
-            )
+    """The config's heading vouches for the lists and calibrations beside it."""
+    heading = re.escape(_HEADING.encode())
+    tables = [name for name in (_LABELS, _RESULTS) if not is_converted(str(folder / name))]
+    for name in tables if begins_like(folder / _CONFIG, heading) else [*tables, *texts]:
+        require_replaceable(folder / name, heading, force=False)
 
 
 def _result_frames(dataset: Dataset) -> Callable[[str], list[str]]:

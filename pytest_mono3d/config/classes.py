@@ -57,7 +57,8 @@ class Classes:
             hint = "name it in classes.class_names"
         else:
             hint = suggestion(spelling, self.names)
-        return f"unknown class {spelling!r:.60}; {hint} (classes.map renames or leaves out a class)"
+        mend = "classes.class_names lists the classes, and classes.map renames or leaves out one"
+        return f"unknown class {spelling!r:.60}; {hint} ({mend})"
 
     def thresholds(
         self, stated: float | Mapping[str, float] | str | None, settings: Settings

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-_FRAME_FOLDERS = ("labels", "labels_json", "txt_results", "json_results", "label_2", "images")
+from ..readers import FRAME_FOLDERS
+
 _FRAME_ENDINGS = (".txt", ".json", ".jpg", ".png")
 _QUOTED_CONFIG = re.compile(r"""["']([^"'\n]+\.ya?ml)["']""")
 
@@ -22,7 +23,7 @@ def is_suite_file(path: Path) -> bool:
 
 
 def holds_only_frames(folder: Path) -> bool:
-    if folder.name not in _FRAME_FOLDERS or not folder.is_dir() or not os.access(folder, os.R_OK):
+    if folder.name not in FRAME_FOLDERS or not folder.is_dir() or not os.access(folder, os.R_OK):
         return False
     return all(n.endswith(_FRAME_ENDINGS) and not n.startswith("test") for n in os.listdir(folder))
 
@@ -40,7 +41,7 @@ def suite_files_in(config: pytest.Config, whole_project: bool) -> dict[Path, lis
 def _candidates(place: Path, config: pytest.Config) -> Iterator[Path]:
     if os.path.isfile(place):
         yield place
-    unvisited = [*config.getini("norecursedirs"), *_FRAME_FOLDERS]
+    unvisited = [*config.getini("norecursedirs"), *FRAME_FOLDERS]
     test_files = [os.path.basename(pattern) for pattern in config.getini("python_files")]
     for folder, inner, names in os.walk(place):
         inner[:] = [

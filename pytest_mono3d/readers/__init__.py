@@ -24,6 +24,11 @@ _BUILT_IN = {
     "yolo": "yolo.YoloReader",
     "nuscenes": "nuscenes.NuScenesReader",
 }
+#: What the formats call their folders of frames and images, in which pytest need not look for tests.
+FRAME_FOLDERS = (
+    "labels", "labels_json", "txt_results", "json_results", "images",
+    "label_2", "image_2", "label_02", "image_02",
+)  # fmt: skip
 _registered: dict[str, "type[Reader]"] = {}
 
 

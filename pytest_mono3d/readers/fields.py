@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from .row_shapes import format_of_row, likely_cause
 # Longer than any class name; a stray megabyte of text is not worth comparing to its end.
 _TELLING_BYTES = 1024
 _FIELDS_PER_ROW = 50
-_LINES_PER_ROW = 20
+_SPARE_LINES = 95_000  # For comments and blank lines.
 _LARGE_FILE_BYTES = 1 << 20
 _PADDING = 8  # Tokens are compared eight bytes at a time.
 _NEWLINE, _TAB, _SPACE, _COMMA = b"\n\t ,"
@@ -290,7 +289,7 @@ def _cleaned(data: bytes, shape: LineShape) -> bytes:
     """One file with only blanks between fields and no comments. Line numbers do not move."""
     data = checked_utf8(data).replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip()
     is_large = len(data) > _LARGE_FILE_BYTES
-    max_lines = _LINES_PER_ROW * shape.max_rows
+    max_lines = shape.max_rows + _SPARE_LINES
     if is_large and (data.count(b"\n") > max_lines or _LONG_FIELD.search(data)):
         lines = f"{max_lines:,} lines or {_TELLING_BYTES:,} bytes in a field"
         raise Unreadable(0, f"over the limit of {shape.max_rows:,} objects, {lines}")
@@ -306,7 +305,8 @@ def _cleaned(data: bytes, shape: LineShape) -> bytes:
             if found := pattern.search(data):
                 raise Unreadable(data.count(b"\n", 0, found.start()) + 1, problem)
         data = data.replace(b",", b" ")
-    fields = re.finditer(rb"\S+", data)
-    if is_large and next(islice(fields, _FIELDS_PER_ROW * shape.max_rows, None), None):
-        raise Unreadable(0, shape.too_many_rows)
+    if is_large:
+        blank = np.frombuffer(data, np.uint8) <= _SPACE
+        if np.count_nonzero(blank[:-1] > blank[1:]) >= _FIELDS_PER_ROW * shape.max_rows:
+            raise Unreadable(0, shape.too_many_rows)
     return data

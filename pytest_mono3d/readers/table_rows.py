@@ -44,9 +44,9 @@ class TableRows(Rows):
         block.load(
             name for name in block.column_names if name not in (CASE, FRAME, POSITION, ORDER)
         )
-        self.frame, self._frames = rows, frames
+        self._keep(rows, frames)
         spellings, spelling = block.converted(CLASS, distinct)
-        self._spellings, self._spelling = spellings, spelling.take(rows)
+        self._spellings, self._spelling = spellings, self._at(spelling)
         is_blank = np.array([value in (None, "") for value in spellings]).take(self._spelling)
         if is_blank.any():
             self._drop_empty_frames(is_blank)
@@ -83,12 +83,18 @@ class TableRows(Rows):
     def _everyone(self) -> Array:
         return np.arange(len(self.frame))
 
+    def _keep(self, rows: Array, frames: Array) -> None:
+        self.frame, self._frames = rows, frames
+        # In a sorted table the rows are one stretch, which is quicker to copy.
+        is_span = len(rows) and (np.diff(rows) == 1).all()
+        self._span = slice(rows[0], rows[-1] + 1) if is_span else None
+
     def _drop_empty_frames(self, is_blank: Array) -> None:
         blank = np.flatnonzero(is_blank)
         has_box = ~np.isnan(self._numbers(BOX, blank)).all(axis=1)
         self.blame(blank[has_box], lambda row: f"{self._column(row, CLASS)}: a box needs a class")
         kept = ~is_blank
-        self.frame, self._frames = self.frame[kept], self._frames[kept]
+        self._keep(self.frame[kept], self._frames[kept])
         self._spelling = self._spelling[kept]
 
     def _boxes(self) -> Boxes:
@@ -154,15 +160,24 @@ class TableRows(Rows):
 
     def _numbers(self, names: tuple[str, ...], rows: Array | None = None) -> Array:
         """(rows, names) values, NaN for null."""
-        places = self.frame if rows is None else self.frame.take(rows)
-        values = np.empty((len(names), len(places)))
-        for name, column in zip(names, values, strict=True):
-            if len(places):
-                self._block.converted(name, numbers).take(places, out=column, mode="clip")
+        values = np.empty((len(names), len(self.frame if rows is None else rows)))
+        if values.size:
+            for name, column in zip(names, values, strict=True):
+                self._at(self._block.converted(name, numbers), rows, column)
         return values.T
 
-    def _at(self, column: Array, rows: Array | None = None) -> Array:
-        return column.take(self.frame if rows is None else self.frame.take(rows), mode="clip")
+    def _at(self, column: Array, rows: Array | None = None, out: Array | None = None) -> Array:
+        """A column of the block at our rows, or at those of them that `rows` lists."""
+        if self._span is None:
+            rows = self.frame if rows is None else self.frame.take(rows)
+        else:
+            column = column[self._span]
+        if rows is not None:
+            return column.take(rows, out=out, mode="clip")
+        if out is None:
+            return column.copy()
+        out[:] = column
+        return out
 
     def _require_finite(
         self, values: Array, names: tuple[str, ...], rows: Array, limit: float

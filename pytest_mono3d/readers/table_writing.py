@@ -30,7 +30,8 @@ from .table_columns import (
 )
 
 _WRITTEN_BY = {b"written_by": b"mono3d convert"}
-_FRAMES_AT_A_TIME = 1000
+# As many as the engine evaluates at once, so that a row group usually serves one task.
+_FRAMES_AT_A_TIME = 2000
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 
 

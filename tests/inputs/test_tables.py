@@ -246,7 +246,7 @@ def test_convert_replaces_only_its_own_files(tmp_path, mono3d):
     write_frame(tmp_path, [label()], [detection()])
     write({"config.yaml": json.dumps(settings())})
     command = ("convert", "--config", "config.yaml", "--output")
-    assert "did not write it" in mono3d(*command, ".", code=2).err
+    assert "not an earlier output" in mono3d(*command, ".", code=2).err
     assert not Path("labels.parquet").exists()
     for _ in range(2):
         assert "1 label and 1 detection" in mono3d(*command, "out").out
