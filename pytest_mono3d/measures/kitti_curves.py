@@ -9,7 +9,6 @@ from ..analysis.slices import Slice
 from ..data.boxes import Array
 from ..data.indexing import batches
 from ..data.table import MatchTable
-from ..errors import NotStoredError
 from ..matching.pairs import greedy
 from .kitti_columns import MIN_OVERLAP, NEIGHBOURS, OVERLAPS
 from .stored_pairs import LEAST_CREDIT, pair_rows, rows_in_frames
@@ -44,7 +43,6 @@ class _Pairs:
 
 
 def counted_labels(table: MatchTable, class_index: int, level: int, where: Slice) -> Array:
-    _require_known_frames(table)
     rows = rows_in_frames(table, "kitti_labels", where)
     counted: Array = rows[_is_counted(table, class_index, level, rows)]
     return counted
@@ -55,7 +53,7 @@ def curves(table: MatchTable, task: Task, where: Slice) -> Array:
     pairs, blamable = _pairs_and_blamable(table, task, where)
     n_labels = len(counted_labels(table, task.class_index, task.level, where))
     found_scores = np.sort(pairs.score[_first_pass(pairs) & pairs.true])[::-1]
-    thresholds = _thresholds(found_scores.tolist(), n_labels)
+    thresholds = _thresholds(found_scores, n_labels)
     tp, similarity, excused = _second_pass(pairs, thresholds)
     blamable_scores = np.sort(table["kitti_detections.score"][blamable])
     fp = len(blamable) - np.searchsorted(blamable_scores, thresholds) - excused
@@ -78,14 +76,6 @@ def ranked(table: MatchTable, task: Task, where: Slice, by_similarity: bool) -> 
         table["kitti_detections.frame"][det[order]],
         credit[order],
     )
-
-
-def _require_known_frames(table: MatchTable) -> None:
-    """A table that knows only each row's case can leave out whole cases, but not single frames."""
-    if table.shared_frames is not None and "kitti_labels.frame_is_guessed" in table:
-        shared = table.frames_by_case()
-        if ((shared > 0) & (shared < np.diff(table.offsets("frames")))).any():
-            raise NotStoredError("the frame of each KITTI label")
 
 
 def _is_counted(table: MatchTable, class_index: int, level: int, labels: Array) -> Array:
@@ -142,14 +132,16 @@ def _first_pass(pairs: _Pairs) -> Array:
     return greedy(pairs.frame, in_file_order, pairs.label, pairs.det, pairs.score)
 
 
-def _thresholds(falling_scores: list[float], n_labels: int) -> Array:
+def _thresholds(falling_scores: Array, n_labels: int) -> Array:
     """In floating point, step by step, as the devkit does: exact fractions pick other scores."""
-    chosen, recall = [], 0.0
-    for k, score in enumerate(falling_scores, start=1):
-        if k == len(falling_scores) or not (k + 1) / n_labels - recall < recall - k / n_labels:
-            chosen.append(score)
-            recall += 1 / 40
-    return np.array(chosen)
+    reached = np.arange(1, len(falling_scores) + 2) / n_labels
+    chosen, start, recall = [], 0, 0.0
+    while start < len(falling_scores):
+        next_is_nearer = reached[start + 1 :] - recall < recall - reached[start:-1]
+        next_is_nearer[-1] = False
+        chosen.append(start + int(next_is_nearer.argmin()))
+        start, recall = chosen[-1] + 1, recall + 1 / (N_SLOTS - 1)
+    return falling_scores.take(np.array(chosen, np.intp))
 
 
 def _second_pass(pairs: _Pairs, thresholds: Array) -> Array:

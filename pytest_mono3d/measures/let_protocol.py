@@ -51,7 +51,7 @@ class LetProtocol(Measure):
             "is_share": True,
             "cause": "LET",
         }
-        listings = ("missed", "longitudinal", "heading")
+        listings = ("longitudinal", "longitudinal", "heading")
         self._rows = {
             self.declare(
                 f"let_{name}",

@@ -32,12 +32,13 @@ def upgraded(
 
     columns["kitti_pairs.frame"] = pair_frame = through_table("frame", "frames").astype(np.int32)
     for noun in ("label", "detection"):
-        # Only pairs had a frame. Any other row gets that of the last paired row of its case.
+        # Only pairs had a frame. Any other row gets that of the last paired row of its case,
+        # which is enough, because these files are compared in whole cases only.
         group = f"kitti_{noun}s"
         frame = np.repeat(starts["frames"], sizes[group]).astype(np.int32)
         frame[through_table(noun, group)] = pair_frame
         columns[f"{group}.frame"] = np.maximum.accumulate(frame)
-    for name in ("frame_is_guessed", "has_levels", "has_alpha", "has_footprint", "has_3d"):
+    for name in ("has_levels", "has_alpha", "has_footprint", "has_3d"):
         columns[f"kitti_labels.{name}"] = np.ones(sizes["kitti_labels"].sum(), bool)
     columns["kitti_detections.has_footprint"] = arrays["kitti_detections.has_3d"]
     return columns, [{group: case.get(group, 0) for group in _GROUPS} for case in rows]
