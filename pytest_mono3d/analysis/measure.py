@@ -58,6 +58,8 @@ class Metric:
     is_share: bool = False
     #: For a rate or a count: what one subject adds to its tally.
     step: float = 1.0
+    #: For a rate: whether an ordinary lasting error can tip a whole track over its threshold.
+    tips_by_track: bool = False
     #: The name under which `mono3d worst --error` lists the objects behind it.
     listing: str | None = None
     #: What the objects in such a list are, if the title does not say: "missed objects".
@@ -101,6 +103,10 @@ class Evidence:
     scale: float | None = None
     #: The loss of one mistake, where mistakes are counted and not measured.
     step: float | None = None
+    #: See `Metric.tips_by_track`.
+    tips_by_track: bool = False
+    #: Whether losses may cancel out, as those of a bias do.
+    is_signed: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,8 @@ class Measure:
         self.listings: dict[str, Metric] = {}
         #: The few metrics that stand for this measure in verdicts and histories.
         self.headlines: list[Metric] = []
+        #: Further metrics whose change a verdict names, for causes that no headline shows.
+        self.watched: list[Metric] = []
 
     def declare(self, name: str, *fields: Any, **more: Any) -> Metric:
         """Add a metric. The arguments are those of `Metric`, from its name on."""

@@ -92,7 +92,6 @@ def of_regression(
     metric: Metric,
     where: Slice,
     headline: str,
-    level: float,
     commands: Commands | None,
 ) -> Explanation:
     change, new = pairing.change(metric, where), pairing.sides(metric)[1]
@@ -105,9 +104,8 @@ def of_regression(
             + ("" if change.percent is None else f" ({change.percent:+.1f}%)"),
         ],
     ]
-    if interval := change.interval(level):
-        name = f"{level:.1%} interval".replace(".0%", "%")
-        facts.append([name, f"{metric.show(interval[0], '+')} to {metric.show(interval[1], '+')}"])
+    if interval := change.interval():
+        facts.append(["95% interval", " to ".join(metric.show(end, "+") for end in interval)])
 
     def cells(part_metric: Metric, part: Slice) -> list[str]:
         return change_cells(pairing, part_metric, part)

@@ -9,6 +9,7 @@ from ..analysis.axes import CASES
 from ..analysis.figures import Figures
 from ..analysis.measure import Metric
 from ..analysis.pairing import Pairing
+from ..analysis.reach import reach, share_of_labels
 from ..analysis.slices import Slice
 from ..document import Section
 from ..errors import NotStoredError
@@ -16,11 +17,13 @@ from ..measures.errors_3d import MEASURE as ERRORS_3D
 from ..wording import counted
 from . import explanation
 from .command import Commands
+from .movements import change_words, rounded
 from .rules import Rule
 from .searching import ROUNDING, failing_slices
 from .verdict import UPDATING, Explanation, Status, Verdict
 
 _WORST = 1e9
+_MUCH_WIDER = 1.5
 
 
 @dataclass
@@ -32,6 +35,9 @@ class Judge:
     #: While a new baseline is recorded, nothing is held against the old one.
     skip_baseline: bool = False
     commands: Commands | None = None
+    #: Whether a breach is explained only if none of its cause that is about as wide has been.
+    once_for_each_cause: bool = False
+    _explained: dict[str, Verdict] = field(default_factory=dict)
     _live: dict[tuple[Rule, bool], Sequence[Slice]] = field(default_factory=dict)
 
     def verdicts(self, rule: Rule, where: Slice) -> list[Verdict]:
@@ -40,6 +46,50 @@ class Judge:
         if problem := where.problem(table):
             return [_failed(_blank(rule, where), problem)]
         return [self._verdict(rule, part) for part in where.expanded(table)]
+
+    def past_a_bound(
+        self,
+        figures: Figures,
+        metric: Metric,
+        where: Slice,
+        verdict: Verdict,
+        bound: tuple[int, float],
+    ) -> Verdict:
+        """`verdict`, failed and explained. `bound` is a limit, after 1 for a max or -1 for a min.
+
+        `figures` may be those of one case alone.
+        """
+        (sign, limit), value = bound, verdict.value or 0
+        shown = [f"{text} {metric.unit}".rstrip() for text in rounded(metric, value, limit)]
+        side = "over the max" if sign > 0 else "under the min"
+        verdict = replace(
+            verdict,
+            words=f"{metric.title} {shown[0]}{_within(where)}, {side} of {shown[1]}",
+            reach=share_of_labels(self.figures.table, figures.n_labels(metric, where)),
+        )
+        if not self._explains(verdict):
+            headline = explanation.bound_headline(metric, where, value, limit, sign, verdict.n or 0)
+            return _breached(verdict, "failed", Explanation(headline))
+        pairing = self.pairing() if metric.needs_baseline else None
+        details = explanation.of_bound(figures, metric, where, limit, sign, self.commands, pairing)
+        return _breached(verdict, "failed", details)
+
+    def _explains(self, verdict: Verdict) -> bool:
+        widest = self._explained.setdefault(verdict.cause, verdict)
+        if (verdict.is_loss, verdict.reach) > (widest.is_loss, _MUCH_WIDER * widest.reach):
+            widest = self._explained[verdict.cause] = verdict
+        return verdict == widest or not self.once_for_each_cause
+
+    def _as_loss(self, verdict: Verdict, metric: Metric, where: Slice) -> Verdict:
+        """`metric` is the one that shows the loss."""
+        change = self.pairing().change(metric, where)
+        return replace(
+            verdict,
+            cause=metric.cause or metric.title,
+            words=change_words(metric, change) + _within(where),
+            reach=reach(self.pairing(), metric, where, change),
+            is_loss=True,
+        )
 
     def _verdict(self, rule: Rule, where: Slice) -> Verdict:
         blank, verdicts = _blank(rule, where), []
@@ -102,8 +152,7 @@ class Judge:
 
     def _bounds(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         metric, needed = rule.metric, rule.gate.min_samples
-        pairing = self.pairing() if metric.needs_baseline else None
-        figures = pairing.new if pairing else self.figures
+        figures = self.pairing().new if metric.needs_baseline else self.figures
         value, n = figures.value(metric, where), figures.population(metric, where)
         verdict = replace(blank, value=value, shown=metric.show(value), n=n)
         if value is None or metric.measure.caveat(figures, metric, where):
@@ -114,8 +163,7 @@ class Judge:
         verdict = replace(verdict, excess=_share(sign * (value - limit), limit))
         if sign * (value - limit) <= ROUNDING:
             return verdict
-        details = explanation.of_bound(figures, metric, where, limit, sign, self.commands, pairing)
-        return _breached(verdict, "failed", details)
+        return self.past_a_bound(figures, metric, where, verdict, (sign, limit))
 
     def _in_every_case(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         """The verdict of the worst case among those with `min_samples`."""
@@ -165,10 +213,13 @@ class Judge:
                 return verdict
             headline += ", but an equally good model could have done that by chance: inconclusive"
         shown = (certain or list(breaches))[-1]
-        details = explanation.of_regression(
-            self.pairing(), shown, where, headline, 0.95, self.commands
-        )
         status: Status = "failed" if certain or self.strict else "inconclusive"
+        verdict, details = self._as_loss(verdict, shown, where), Explanation(headline)
+        # The terminal prints no details of an inconclusive gate, so it must not use up its cause.
+        if self._explains(verdict) if status == "failed" else not self.once_for_each_cause:
+            details = explanation.of_regression(
+                self.pairing(), shown, where, headline, self.commands
+            )
         return _breached(replace(verdict, excess=max(verdict.excess, 0.0)), status, details)
 
     def _search(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
@@ -186,9 +237,12 @@ class Judge:
         metric, clearest = rule.metric, failing[0]
         verdict = self._measured(rule, clearest, _blank(rule, clearest))
         headline = f"{metric.name} ({clearest}) {_worse_by(rule, verdict)}"
-        details = explanation.of_regression(
-            pairing, metric, clearest, headline, 0.95, self.commands
+        verdict = replace(
+            self._as_loss(verdict, metric, clearest), failed_slices=[p.stated for p in failing]
         )
+        if not self._explains(verdict):
+            return _breached(verdict, "failed", Explanation(headline))
+        details = explanation.of_regression(pairing, metric, clearest, headline, self.commands)
         if len(failing) > 1:
             rows = [
                 [str(part), *explanation.change_cells(pairing, metric, part)] for part in failing
@@ -198,9 +252,7 @@ class Judge:
                 table=[["slice", *explanation.change_header(metric)], *rows],
             )
             details = replace(details, sections=[found, *details.sections])
-        return _breached(
-            replace(verdict, failed_slices=[part.stated for part in failing]), "failed", details
-        )
+        return _breached(verdict, "failed", details)
 
     def _measured(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         """With both models' values; failed if there are none to compare."""
@@ -233,7 +285,13 @@ class Judge:
 
 
 def _blank(rule: Rule, where: Slice) -> Verdict:
-    return Verdict("passed", rule.metric.name, str(where), rule.limits, where=where.stated)
+    metric = rule.metric
+    blank = Verdict("passed", metric.name, str(where), rule.limits, where=where.stated)
+    return replace(blank, cause=metric.cause or metric.title, is_search=rule.is_search)
+
+
+def _within(where: Slice) -> str:
+    return f" in {str(where).removeprefix('all classes, ')}" if where.filters else ""
 
 
 def _worse_by(rule: Rule, verdict: Verdict) -> str:
@@ -250,7 +308,9 @@ def _breached(verdict: Verdict, status: Status, details: Explanation) -> Verdict
 
 def _failed(verdict: Verdict, problem: str) -> Verdict:
     headline = f"{verdict.metric} ({verdict.slice}) cannot be held to {verdict.limit}: {problem}"
-    return _breached(replace(verdict, excess=_WORST), "failed", Explanation(headline))
+    return _breached(
+        replace(verdict, excess=_WORST, words=headline), "failed", Explanation(headline)
+    )
 
 
 def _share(amount: float, limit: float) -> float:

@@ -9,7 +9,7 @@ from ..wording import aligned
 Status = Literal["failed", "inconclusive", "passed", "skipped"]
 
 UPDATING = "the baseline is being updated"
-_WORST_FIRST = ("failed", "inconclusive", "passed", "skipped")
+WORST_FIRST = ("failed", "inconclusive", "passed", "skipped")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,14 @@ class Explanation:
 
 
 @dataclass(frozen=True)
+class PythonTest:
+    name: str
+    status: Status
+    #: For a test that runs once for each case.
+    case: str | None
+
+
+@dataclass(frozen=True)
 class Verdict:
     status: Status
     metric: str
@@ -54,6 +62,18 @@ class Verdict:
     #: For a search: the slices that failed, clearest first, each as `where` is.
     failed_slices: list[dict[str, Any]] = field(default_factory=list)
     explanation: Explanation | None = None
+    #: Gates with the same cause tend to fail together, and a run's verdict names them once.
+    cause: str = ""
+    #: If it did not pass: what happened, in a few words, for the run's verdict.
+    words: str = ""
+    #: If it did not pass: the share of the test set that this touches.
+    reach: float = 0.0
+    #: Whether it did not pass for being worse than the baseline.
+    is_loss: bool = False
+    #: Whether it speaks for every part of its slice too.
+    is_search: bool = False
+    #: The name of the Python test that it belongs to.
+    test: str = ""
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
@@ -66,4 +86,4 @@ class Verdict:
     @property
     def rank(self) -> tuple[int, float]:
         """Sorts the worst first."""
-        return _WORST_FIRST.index(self.status), -self.excess
+        return WORST_FIRST.index(self.status), -self.excess

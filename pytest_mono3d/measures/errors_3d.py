@@ -159,6 +159,14 @@ class Errors3D(Measure):
         self.headlines = [
             self.metrics[n] for n in ("longitudinal_mean", "lateral_mean", "heading_mean_strict")
         ]
+        watched = ("vertical_mean", "length_mean", "height_mean", "width_mean", "n_samples")
+        self.watched = [self.metrics[name] for name in watched]
+
+    def charted(self, settings: Settings) -> list[Metric]:
+        """The errors in depth, sideways and in heading, as the config tolerates flips."""
+        if settings.metrics_3d.heading_tolerance != "relaxed":
+            return self.headlines
+        return [*self.headlines[:2], self.metrics["heading_mean_relaxed"]]
 
     def is_on(self, settings: Settings) -> bool:
         return settings.metrics_3d.enabled

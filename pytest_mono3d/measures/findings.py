@@ -36,6 +36,11 @@ FINDINGS = {
     "cases_with_linked_tracks": "cases with no track ids, whose tracks were linked from the labels",
 }
 FINDINGS_3D = ("detections_without_3d", "face_fallbacks", "relative_errors_left_out")
+#: Those that a sound input has too, which a verdict leaves to -v.
+ROUTINE_FINDINGS = (
+    "labels_outside_roi", "labels_too_small", "labels_clipped", "detections_outside_roi",
+    "detections_ignored", "face_fallbacks", "relative_errors_left_out", "cases_with_linked_tracks",
+)  # fmt: skip
 _SIZES = ("cases", "frames", "labels", "detections")
 
 

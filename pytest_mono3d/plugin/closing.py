@@ -4,6 +4,7 @@ Under xdist the controller has imported nothing heavy so far, and does so only i
 """
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,20 @@ import pytest
 
 from ..errors import Mono3DError
 from ..render.run_outcome import RunOutcome, State
-from ..render.verdicts import tally, verdict_table
+from ..render.verdict_lines import (
+    BETTER,
+    FAILED,
+    UNCLEAR,
+    WORSE,
+    Line,
+    SuiteFindings,
+    line_texts,
+    verdict_lines,
+)
+from ..render.verdicts import not_passed, tally, verdict_table
 from ..wording import aligned, printable
 from .earlier_output import restore_other_suites
+from .failure_sections import shorten_failures
 from .junit import add_suite_properties
 from .options import Options
 from .suite_records import USAGE_ERROR_FILE, SuiteRecord, suite_records
@@ -22,10 +34,11 @@ from .suite_records import USAGE_ERROR_FILE, SuiteRecord, suite_records
 if TYPE_CHECKING:
     from .suite import Suite
 
-_QUIET_ROWS = 200
+_QUIET_ROWS = 12
 _COLOURS = {
     "failed": "red", "could not evaluate": "red", "inconclusive": "yellow", "partial": "yellow",
     "passed": "green", "skipped": "light",
+    WORSE: "red", FAILED: "red", BETTER: "green", UNCLEAR: "yellow",
 }  # fmt: skip
 _FILTERS = ("keyword", "markexpr", "lf", "deselect", "stepwise")
 
@@ -65,6 +78,9 @@ class Closing:
         self._write_reports()
         if self._options.update_baseline:
             self._update_baselines()
+        if not self._options.is_verbose:
+            failures = (failure for suite in self._suites for failure in suite.failures)
+            shorten_failures(failures, [line.cause for line in self._verdict_lines()])
 
     @property
     def outcome(self) -> RunOutcome:
@@ -91,7 +107,19 @@ class Closing:
         model = self._options.label or ", ".join(models)
         if state == "could not evaluate":
             left_out = 0
-        return RunOutcome(state, model, left_out, tuple(dict.fromkeys(problems)))
+        problems = list(dict.fromkeys(problems))
+        return RunOutcome(state, model, left_out, tuple(problems), tuple(self._verdict_lines()))
+
+    def _verdict_lines(self) -> list[Line]:
+        by_file = Counter(suite.file for suite in self._ran)
+        findings = {}
+        for suite in self._ran:
+            name = os.path.relpath(suite.file, self._options.root)
+            name += f" on {os.path.basename(suite.config)}" if by_file[suite.file] > 1 else ""
+            # What could not be evaluated is told once, as a problem.
+            judged = [v for v in suite.verdicts if v.cause or suite.breached]
+            findings[name] = SuiteFindings(suite.standing, judged)
+        return verdict_lines(findings)
 
     def _check_the_run(self, internal_error: bool) -> None:
         session, options, codes = self._session, self._options, pytest.ExitCode
@@ -155,13 +183,16 @@ class Closing:
             outcome = self.outcome
             colour = {_COLOURS[outcome.state]: True}
             terminal.write_line(f"mono3d: {outcome.headline}", bold=True, **colour)
+            for line, text in zip(outcome.lines, line_texts(outcome.lines), strict=True):
+                markup = {_COLOURS[line.group]: True} if line.group in _COLOURS else {}
+                terminal.write_line(text, **markup)
 
     def _show_table(self, terminal: pytest.TerminalReporter, suite: SuiteRecord) -> None:
         name = os.path.relpath(suite.file, self._options.root)
         terminal.write_sep("-", printable(f"mono3d {name}: {tally(suite.verdicts)}"))
         wanted = shown = suite.verdicts
-        if terminal.verbosity <= 0:
-            wanted = [v for v in wanted if v.status in ("failed", "inconclusive")]
+        if not self._options.is_verbose:
+            wanted = not_passed(wanted)
             shown = wanted[:_QUIET_ROWS]
         if shown:
             header, *rows = aligned(verdict_table(shown), left=range(4))
@@ -191,13 +222,16 @@ class Closing:
 
     def _check_as_a_whole(self, suite: SuiteRecord) -> None:
         try:
-            self._suite_of(suite.config).result()
+            suite.standing = self._suite_of(suite.config).standing()
         except Mono3DError as error:
             message = f"{printable(suite.file.name)}: {error}"
             self._cannot_evaluate(message, pytest.ExitCode.TESTS_FAILED)
 
     def _notes(self) -> Iterator[str]:
         yield from sorted({note for suite in self._suites for note in suite.notes})
+        for suite in self._ran if self._options.is_verbose else ():
+            for note in suite.standing.routine_notes if suite.standing else ():
+                yield f"{printable(os.path.basename(suite.config))}: {note}"
         for path in self._stale_snapshots():
             yield f"stale snapshot, which no test uses (delete it if so meant): {printable(path)}"
 

@@ -13,7 +13,7 @@ from ..analysis.measure import Metric
 from ..analysis.slices import Slice
 from ..api.result import CaseResult, Result
 from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
-from ..gates import explanation
+from ..gates.judge import Judge
 from ..gates.verdict import Verdict
 from .junit import allows_item_properties
 from .suite import Suite
@@ -149,6 +149,9 @@ def annotate(
         "readings": [asdict(verdict) for verdict in held],
         "faults": faults,
         "properties": properties,
+        "standing": _standing(item, suite, is_first_to_tell),
+        "is_test": isinstance(item, pytest.Function) and item.path.suffix == ".py",
+        "case": getattr(getattr(item, "callspec", None), "params", {}).get("mono3d_case"),
         "notes": suite.notes(item.path),
         "snapshots": notes.snapshots.paths() if notes.snapshots else [],
     }
@@ -207,32 +210,37 @@ def _add_to_message(report: pytest.TestReport, text: str) -> None:
 
 
 def _held(reading: Reading) -> Verdict:
-    metric, value = reading.metric, reading.value
-    return Verdict(
-        "passed", metric.name, str(reading.where), "assert", value=value, shown=metric.show(value)
-    )
+    metric, where, value = reading.metric, reading.where, reading.value
+    held = Verdict("passed", metric.name, str(where), "assert", value=value, where=where.stated)
+    return replace(held, shown=metric.show(value), cause=metric.cause or metric.title)
 
 
 def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Verdict:
     metric, figures, where = reading.metric, reading.result.figures, reading.where
-    sign = 1 if op[0] == "<" else -1
     n = figures.population(metric, where)
     if isinstance(reading.result, CaseResult):
         where = where.cut(CASES, (reading.result.name,))
-    details = explanation.of_bound(figures, metric, where, limit, sign, suite.commands)
-    stated, shown = f"{op} {limit:g} {metric.unit}".rstrip(), metric.show(reading.value)
-    return Verdict(
-        "failed",
-        metric.name,
-        str(where),
-        stated,
-        str(details),
-        reading.value,
-        shown=shown,
+    verdict = replace(
+        _held(reading),
+        slice=str(where),
+        limit=f"{op} {limit:g} {metric.unit}".rstrip(),
         n=n,
         where=where.stated,
-        explanation=details,
     )
+    # A test of one case must not need the other cases, which may be at fault.
+    judge = suite.judge.value_if_made() or Judge(
+        figures, lambda: suite.comparison().pairing, commands=suite.commands
+    )
+    bound = 1 if op[0] == "<" else -1, limit
+    return judge.past_a_bound(figures, metric, where, verdict, bound)
+
+
+def _standing(item: pytest.Item, suite: Suite, is_first: Callable[[str, str], bool]) -> Any:
+    """From the first item to have the whole result, so that the controller need load nothing."""
+    is_ready = suite.result.value_if_made() is not None
+    if is_ready and is_first(f"the standing of {suite.config.source}", item.nodeid):
+        return asdict(suite.standing())
+    return None
 
 
 def _properties(verdicts: Sequence[Verdict], readings: Sequence[Reading]) -> list[tuple[str, Any]]:

@@ -45,6 +45,7 @@ class Options:
     cache_dir: str | None
     root: Path
     baselines: Path
+    is_verbose: bool
 
     @classmethod
     def of(cls, config: pytest.Config) -> Self:
@@ -65,6 +66,7 @@ class Options:
             None if config.getoption("mono3d_no_cache") else cache,
             config.rootpath,
             config.rootpath / os.path.expanduser(config.getini("mono3d_baselines_dir")),
+            config.getoption("verbose", 0) > 0,
         )
 
     @property

@@ -1,20 +1,25 @@
 """`--mono3d-output-dir`: every report of every suite, a page for each, and one short summary."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple, TypeVar
+from urllib.parse import quote
 
 from msgspec.structs import replace
 
 from ..errors import Mono3DError
+from ..gates.rulings import Rulings
 from ..render.comparison_text import comparison_document
 from ..render.evaluation_text import evaluation_document
 from ..render.output import left_from_earlier, write_comparison, write_evaluation, write_page
+from ..render.page import SuiteRun
 from ..render.run_outcome import RunOutcome
 from ..render.verdicts import run_summary
 from ..store.atomic import Staging, staged
 from ..store.replacing import require_replaceable
+from ..views.judged_report import judged_report
 from ..wording import listing, printable
 from .earlier_output import PAGE_FILE, PAGE_START, SUMMARY_FILE
 from .options import Options
@@ -40,11 +45,13 @@ def write_reports(
     outcome: RunOutcome,
 ) -> Written:
     names = _folder_names(records, options)
+    pages = {name: f"../{quote(os.fsencode(name))}/{PAGE_FILE}" for name in names}
     with staged() as staging:
         for name, record in zip(names, records, strict=True):
             require_replaceable(root / name / PAGE_FILE, PAGE_START)
             suite = suite_of(record.config)
-            _write_suite(staging, root / name, suite, record, outcome, options.label)
+            run = SuiteRun(outcome, record.verdicts, record.tests, pages)
+            _write_suite(staging, root / name, suite, record, run, options.label)
         verdicts = {name: record.verdicts for name, record in zip(names, records, strict=True)}
         staging.write(root / SUMMARY_FILE, run_summary(verdicts, outcome))
     lines = [f"report page: {printable(root / name / PAGE_FILE)}" for name in names]
@@ -76,7 +83,7 @@ def _write_suite(
     folder: Path,
     suite: Suite,
     record: SuiteRecord,
-    outcome: RunOutcome,
+    run: SuiteRun,
     label: str | None,
 ) -> None:
     """A suite that could not be evaluated still gets its page, with the failures that say why."""
@@ -84,8 +91,10 @@ def _write_suite(
     comparison = _if_possible(suite.comparison) if suite.config.baseline else None
     documents = []
     if comparison:
-        write_comparison(staging, folder, comparison.report, comparison.pairing, _FORMATS)
-        documents.append(comparison_document(comparison.report))
+        rulings = Rulings(record.verdicts, record.standing)
+        report = judged_report(comparison.report, comparison.pairing.new.table, rulings.of_figure)
+        write_comparison(staging, folder, report, comparison.pairing, _FORMATS)
+        documents.append(comparison_document(report))
     if result:
         write_evaluation(
             staging,
@@ -97,20 +106,8 @@ def _write_suite(
             label,
         )
         documents.append(evaluation_document(result.report, label))
-    figures, pairing = (
-        result.figures if result else None,
-        comparison.pairing if comparison else None,
-    )
-    write_page(
-        staging,
-        folder / PAGE_FILE,
-        documents,
-        figures,
-        pairing,
-        record.verdicts,
-        record.file.name,
-        outcome,
-    )
+    figures, pairing = result and result.figures, comparison and comparison.pairing
+    write_page(staging, folder / PAGE_FILE, documents, figures, pairing, record.file.name, run)
 
 
 def _if_possible(make: Callable[[], T]) -> T | None:

@@ -89,7 +89,10 @@ class Run:
         if self._closing:
             self._closing.finish(self._collection_errors, self._internal_error)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        """After pytest's list of failures, which would push the verdict off the screen."""
+        yield
         if self._closing:
             self._closing.summarise(terminalreporter)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ..api.comparison import Comparison, comparison_of
@@ -16,9 +17,10 @@ from ..engine.rematch import Rematcher
 from ..errors import InputError, Mono3DError
 from ..gates.command import Commands
 from ..gates.judge import Judge
+from ..gates.movements import standing_against, standing_alone
+from ..gates.standing import Standing
 from ..store.run_folder import TaskSlots
 from ..store.table_files import baseline_path, read_table
-from ..views.evaluation_report import run_notes
 from .options import Options
 from .shared_evaluation import Once, SharedEvaluation, evaluation_key
 
@@ -84,17 +86,26 @@ class Suite:
             live.dataset()
 
     def notes(self, suite_file: Path) -> list[str]:
-        """What a reader of a green run should know, as far as this process has found out."""
-        notes = []
-        if result := self.model.result.value_if_made():
-            notes += run_notes(result.figures)
-        if comparison := self.comparison.value_if_made():
-            notes += comparison.pairing.caveats
-        if self.config.gates and suite_file.suffix == ".py":
-            notes.append(
-                "its gates are run only where it is an *.eval.yaml suite, not by Python tests"
+        if not (self.config.gates and suite_file.suffix == ".py"):
+            return []
+        name = os.path.basename(self.config.source or "")
+        return [
+            f"{name}: its gates are run only where it is an *.eval.yaml suite, not by Python tests"
+        ]
+
+    def standing(self) -> Standing:
+        """A gate that needs the baseline tells what is wrong with it, so this does not."""
+        figures = self.result().figures
+        alone = standing_alone(figures, self.model_name)
+        if not self.config.baseline or self.is_updating:
+            return alone
+        try:
+            pairing = self.comparison().pairing
+        except Mono3DError:
+            return replace(
+                alone, scope=f"{alone.scope}; it could not be compared with the baseline"
             )
-        return [f"{os.path.basename(self.config.source or '')}: {note}" for note in notes]
+        return standing_against(pairing, figures, self.model_name, self._baseline().name)
 
     def _result(self) -> Result:
         """Fails as the case items would, so that deselecting them changes no verdict."""
@@ -146,4 +157,5 @@ class Suite:
             self._options.strict,
             self.is_updating,
             self.commands,
+            once_for_each_cause=not self._options.is_verbose,
         )

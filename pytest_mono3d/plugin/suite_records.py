@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
 
-from ..gates.verdict import Verdict
+from ..gates.standing import Standing
+from ..gates.verdict import PythonTest, Status, Verdict
 from ..render.verdicts import worst_first
 from ..store.atomic import write_whole
 
@@ -34,6 +35,10 @@ class SuiteRecord:
     config: str
     model: str = ""
     verdicts: list[Verdict] = field(default_factory=list)
+    #: Each failed report, with its failed verdicts.
+    failures: list[tuple[pytest.TestReport, list[Verdict]]] = field(default_factory=list)
+    tests: list[PythonTest] = field(default_factory=list)
+    standing: Standing | None = None
     snapshots: set[str] = field(default_factory=set)
     notes: set[str] = field(default_factory=set)
     #: The figures for JUnit XML, each named after its item.
@@ -54,10 +59,11 @@ def write_roster(run_folder: str, roster: Mapping[str, Listed]) -> None:
     write_whole(Path(run_folder, _ROSTER_FILE), json.dumps(roster))
 
 
-def suite_records(run_folder: str, reports: Iterable[pytest.TestReport]) -> list[SuiteRecord]:
+def suite_records(run_folder: str, reports: Sequence[pytest.TestReport]) -> list[SuiteRecord]:
     """One for each suite that the run opened, even if none of its items ran."""
     roster, by_item = _read_roster(run_folder), _last_attempts(reports)
     records: dict[tuple[str, str], SuiteRecord] = {}
+    standings = {s["config"]: s["standing"] for s in map(_sent, reports) if s.get("standing")}
 
     def record_of(file: str, config: str) -> SuiteRecord:
         return records.setdefault((file, config), SuiteRecord(Path(file), config))
@@ -73,6 +79,9 @@ def suite_records(run_folder: str, reports: Iterable[pytest.TestReport]) -> list
             _add_item(record_of(roster[node_id].file, roster[node_id].config), own)
     for record in records.values():
         record.verdicts = worst_first(record.verdicts)
+        # One item worked it out for all the files that use its config.
+        if record.ran and (stated := standings.get(record.config)):
+            record.standing = Standing.of(stated)
     return [records[key] for key in sorted(records)]
 
 
@@ -102,10 +111,15 @@ def _last_attempts(reports: Iterable[pytest.TestReport]) -> dict[str, list[pytes
 def _add_item(record: SuiteRecord, reports: Sequence[pytest.TestReport]) -> None:
     """An item has several reports if it has subtests, or fails in its teardown."""
     verdicts, readings = [], []
+    name, first = reports[0].nodeid.partition("::")[2], _sent(reports[0])
+    test = name if first.get("is_test") else ""
     for report in reports:
         if sent := _sent(report):
-            verdicts += [Verdict.of(verdict) for verdict in sent["verdicts"]]
-            readings += [Verdict.of(verdict) for verdict in sent["readings"]]
+            own = [replace(Verdict.of(verdict), test=test) for verdict in sent["verdicts"]]
+            verdicts += own
+            readings += [replace(Verdict.of(verdict), test=test) for verdict in sent["readings"]]
+            if report.failed:
+                record.failures.append((report, [v for v in own if v.status == "failed"]))
             record.model = sent["model"]
             record.snapshots.update(sent["snapshots"])
             record.notes.update(sent["notes"])
@@ -116,9 +130,18 @@ def _add_item(record: SuiteRecord, reports: Sequence[pytest.TestReport]) -> None
             record.skipped |= not sent["ran"]
             record.breached |= report.failed and not sent["faults"]
         elif report.failed:
-            name = report.nodeid.partition("::")[2]
             verdicts.append(Verdict("failed", name, "-", "-", str(report.longrepr)))
             record.ran = record.breached = True
     record.verdicts += verdicts
     if not any(report.failed for report in reports):
         record.verdicts += readings
+    if test:
+        record.tests.append(PythonTest(test, _status(reports, verdicts), first["case"]))
+
+
+def _status(reports: Sequence[pytest.TestReport], verdicts: Sequence[Verdict]) -> Status:
+    if any(report.failed for report in reports):
+        return "failed"
+    if any(verdict.status == "inconclusive" for verdict in verdicts):
+        return "inconclusive"
+    return "passed" if any(report.passed for report in reports) else "skipped"

@@ -31,9 +31,11 @@ def _matches(report: Report, date: str | None) -> Section:
         old, new, share = report["model1_name"], report["model2_name"], counts["common_percentage"]
         of_baseline = "" if share is None else f" ({share:.1f}% of the baseline's)"
         lines += [
-            f"Baseline (model 1), {old}: {counts['model1_total']:,} samples, {counts['model1_unique']:,} lost",
+            f"Baseline (model 1), {old}: {counts['model1_total']:,} samples, "
+            f"{counts['model1_unique']:,} lost",
             f"Model 2, {new}: {counts['model2_total']:,} samples, {counts['model2_unique']:,} gained",
-            f"Common matches: {counts['common_matches']:,}{of_baseline}, in {report['cases']['covered']:,} cases",
+            f"Common matches: {counts['common_matches']:,}{of_baseline}, "
+            f"in {report['cases']['covered']:,} cases",
         ]
     lines.append(f"3D errors are taken on {report['basis'].replace('_', ' ')}")
     return Section("Matches", lines + [f"Note: {note}" for note in report["notes"]])
@@ -110,14 +112,30 @@ def _changes(title: str, changes: Iterable[Line], report: Report) -> Section:
 
 
 def _reading(metric: Metric, cell: Report) -> str:
-    """Better or worse only where the interval excludes zero."""
+    """In a pytest run's report, the words of its gates and its verdict stand."""
     if cell["diff"] == 0:
         return "same"
+    gate, reading = cell.get("gate"), cell.get("direction") or _by_interval(metric, cell)
+    if gate == "inconclusive":
+        return "inconclusive"
+    if gate == "failed":
+        return "WORSE" if _is_worse(metric, cell) else "gate failed"
+    if reading == "worse":
+        return "worse, but its gate passes" if gate == "passed" else "WORSE"
+    return reading
+
+
+def _by_interval(metric: Metric, cell: Report) -> str:
+    """Better or worse only where the interval excludes zero."""
     if not cell["interval"]:
         return ""
     if cell["interval"][0] <= 0 <= cell["interval"][1]:
         return "unclear"
-    return "WORSE" if metric.badness(cell["model2"]) > metric.badness(cell["model1"]) else "better"
+    return "worse" if _is_worse(metric, cell) else "better"
+
+
+def _is_worse(metric: Metric, cell: Report) -> bool:
+    return bool(cell["diff"]) and metric.badness(cell["model2"]) > metric.badness(cell["model1"])
 
 
 def _unique(report: Report) -> Section:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Report
 from ..analysis.pairing import Pairing
 from ..config.settings import OutputSettings
 from ..document import Document, as_markdown, as_text
-from ..gates.verdict import Verdict
 from ..store.atomic import Staging
 from ..store.detailed import DETAILED_FILE
 from ..store.table_files import MATCHES_FILE, write_table
@@ -18,7 +18,9 @@ from ..wording import file_name
 from .comparison_text import comparison_document
 from .evaluation_text import evaluation_document
 from .listings import as_json, write_detailed_matches
-from .run_outcome import RunOutcome
+
+if TYPE_CHECKING:
+    from .page import SuiteRun
 
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
@@ -80,15 +82,12 @@ def write_page(
     documents: Sequence[Document],
     figures: Figures | None,
     pairing: Pairing | None = None,
-    verdicts: Sequence[Verdict] = (),
     title: str = "",
-    outcome: RunOutcome | None = None,
+    run: "SuiteRun | None" = None,
 ) -> None:
-    from ..views.overview import overview
     from .page import page
 
-    views = overview(figures, pairing) if figures or pairing else None
-    staging.write(path, page(title or documents[0].title, verdicts, views, documents, outcome))
+    staging.write(path, page(title or documents[0].title, documents, figures, pairing, run))
 
 
 def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..wording import counted, printable
+from .verdict_lines import Line
 
 State = Literal["passed", "failed", "partial", "could not evaluate"]
 
@@ -18,6 +19,8 @@ class RunOutcome:
     gates_left_out: int = 0
     #: What went wrong apart from the gates' limits, each said once.
     problems: tuple[str, ...] = ()
+    #: What was evaluated, and what is worse, better and unchanged.
+    lines: tuple[Line, ...] = ()
 
     @property
     def headline(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 
 from ..document import Document, Section, as_markdown
 from ..gates.verdict import Verdict
@@ -11,7 +12,12 @@ _SUMMARY_ROWS = 25
 
 
 def worst_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    return sorted(verdicts, key=lambda verdict: verdict.rank)
+    """Among those that did not pass, the ones that touch the most data come first."""
+    return sorted(verdicts, key=lambda v: (v.rank[0], not v.is_loss, -v.reach, v.rank[1]))
+
+
+def not_passed(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if verdict.status in ("failed", "inconclusive")]
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
@@ -28,15 +34,16 @@ def verdict_table(verdicts: Sequence[Verdict]) -> list[list[str]]:
 
 
 def run_summary(suites: Mapping[str, Sequence[Verdict]], outcome: RunOutcome) -> str:
-    """Markdown: for each suite, its worst gates, and why those that did not pass did not."""
+    """Markdown: the run's verdict, then each suite's gates that did not pass."""
+    groups: dict[str, list[str]] = {}
+    for line in outcome.lines:
+        groups.setdefault(line.group, []).append(line.text)
     problems = [problem.partition("\n")[0] for problem in outcome.problems[:_SUMMARY_ROWS]]
     sections = [Section("Problems", problems)] if problems else []
+    sections += starmap(Section, groups.items())
     for name, verdicts in suites.items():
-        shown = [v for v in worst_first(verdicts) if v.status != "skipped"][:_SUMMARY_ROWS]
-        reasons = [
-            v.message.partition("\n")[0] for v in shown if v.status != "passed" and v.message
-        ]
-        table = verdict_table(shown) if shown else []
-        lines = [reason for reason in dict.fromkeys(reasons) if reason not in problems][:5]
-        sections.append(Section(f"{name}: {tally(verdicts)}", lines, table, word_columns=4))
+        shown = not_passed(verdicts)
+        table = verdict_table(shown[:_SUMMARY_ROWS]) if shown else []
+        rest = [f"And {len(shown) - _SUMMARY_ROWS:,} more."] if shown[_SUMMARY_ROWS:] else []
+        sections.append(Section(f"{name}: {tally(verdicts)}", [], table, 4, rest))
     return as_markdown(Document(f"mono3d: {outcome.headline}", sections))
