@@ -9,6 +9,7 @@ from ..analysis.axes import CLASS
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects
 from ..data.boxes import Array
+from ..data.indexing import dense_rank
 from ..data.table import MatchTable
 from ..readers.nuscenes_terms import CLASSES
 from .nuscenes_matching import ERROR_THRESHOLD_M, ERRORS, THRESHOLDS_M
@@ -128,6 +129,6 @@ class Curves:
     def _best_first(self, group: str) -> Array:
         """The slice's rows by falling score. Of equal scores, the later in the file comes first."""
         rows = self._where.select(subjects_of(self._table, group))
-        rows = rows[np.argsort(self._table[f"{group}.rank"][rows], kind="stable")]
-        ordered: Array = rows[np.argsort(self._table[f"{group}.score"][rows], kind="stable")[::-1]]
+        score, rank = (self._table[f"{group}.{name}"][rows] for name in ("score", "rank"))
+        ordered: Array = rows[np.argsort(dense_rank(score) << 32 | rank)[::-1]]
         return ordered

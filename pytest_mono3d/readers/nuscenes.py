@@ -86,7 +86,7 @@ class NuScenesReader(Reader):
         return [sample.token for sample in self._listed(case)]
 
     def positions(self, case: str) -> list[float]:
-        return [float(sample.timestamp_us) for sample in self._listed(case)]
+        return [sample.timestamp_us for sample in self._listed(case)]
 
     def tags(self, case: str) -> tuple[str, ...]:
         return tuple(sorted(set(_TAG_WORDS.findall(self._scenes[case].description.lower()))))
@@ -203,10 +203,9 @@ class NuScenesReader(Reader):
     @cached_property
     def _scenes(self) -> dict[str, Scene]:
         scenes = indexed_scenes(self._folder, self._split.scenes, self.cache_dir)
-        if self.side == "det":
-            for scene in scenes.values():
-                scene.instances, scene.packed_labels = [], b""
-        return scenes
+        if self.side == "gt":
+            return scenes
+        return {name: Scene(s.description, s.samples, [], b"") for name, s in scenes.items()}
 
     @cached_property
     def _results(self) -> dict[str, tuple[int, Span]]:

@@ -5,6 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -19,12 +20,18 @@ _MAX_HASHED_BYTES = 64 << 20
 
 
 def indexed_scenes(folder: str, names: Sequence[str], cache_dir: str | None) -> dict[str, Scene]:
-    """These scenes, by name. A stale or damaged index is made again."""
+    """These scenes, by name. Do not change them. A stale or damaged index is made again."""
+    return _scenes(folder, _fingerprint(folder), tuple(names), cache_dir)
+
+
+@lru_cache(maxsize=1)  # The readers of the labels and of the results both ask.
+def _scenes(
+    folder: str, fingerprint: bytes, names: tuple[str, ...], cache_dir: str | None
+) -> dict[str, Scene]:
     if cache_dir is None:
         scenes = read_scenes(folder)
         return {name: scenes[name] for name in names}
     path = Path(cache_dir, "nuscenes", f"{xxhash.xxh3_64_hexdigest(os.fsencode(folder))}.zip")
-    fingerprint = _fingerprint(folder)
     # Damage to a zip file can raise nearly anything.
     with suppress(Exception), zipfile.ZipFile(path) as index:
         if index.comment == fingerprint:

@@ -72,7 +72,7 @@ class _Instance(_Row, gc=False):
 
 class _SampleRow(_Row, gc=False):
     scene_token: str
-    timestamp: int
+    timestamp: float
 
 
 class _SampleData(msgspec.Struct, gc=False):
@@ -89,8 +89,8 @@ class _Annotation(Placed, gc=False):
     token: str
     instance_token: str
     attribute_tokens: tuple[str, ...]
-    num_lidar_pts: int
-    num_radar_pts: int
+    num_lidar_pts: float
+    num_radar_pts: float
     prev: str
     next: str
     visibility_token: str | None = None
@@ -107,7 +107,7 @@ class Sample(msgspec.Struct, array_like=True, gc=False):
     token: str
     #: Its place in sample.json.
     row: int
-    timestamp_us: int
+    timestamp_us: float
     #: Where the car is at the lidar's key frame, in the map's frame.
     ego_m: Vector | None
     #: By camera.
@@ -198,6 +198,9 @@ def _add_key_frames(folder: str, samples: Mapping[str, Sample]) -> None:
         _follow(folder, rows, "calibrated_sensor", sensors),
         strict=True,
     ):
+        for table, own in (("ego_pose", pose), ("calibrated_sensor", calibration)):
+            if not any(own.rotation):
+                raise fault_in(table_path(folder, table), 0, f"the rotation of {own.token} is 0")
         if channel == _LIDAR:
             sample.ego_m = pose.translation
         elif len(calibration.camera_intrinsic) == 3:

@@ -280,6 +280,7 @@ def test_any_layout_of_the_json_read_in_any_pieces(root, monkeypatch, style):
         ),
         ("sample_data", {"is_key_frame": False}, "no key frame of LIDAR_TOP"),
         ("sample_data", {"width": 1920}, "1920 by 900 pixels"),
+        ("ego_pose", {"rotation": [0, 0, 0, 0]}, "rotation of ego_pose-0 is 0"),
         ("scene", {"name": "same"}, "two scenes have the name"),
     ],
 )
@@ -304,10 +305,12 @@ def test_the_tables_are_indexed_once_and_the_index_is_never_stale(root, monkeypa
         nuscenes_index, "read_scenes", lambda f: reads.append(f) or nuscenes_tables.read_scenes(f)
     )
     first = figures(root)
+    nuscenes_index._scenes.cache_clear()
     assert (figures(root), len(reads)) == (first, 1)
     [index] = Path(".mono3d_cache").glob("nuscenes/*.zip")
     content = index.read_bytes()
     index.write_bytes(content[:2000] + bytes(500) + content[2500:])
+    nuscenes_index._scenes.cache_clear()
     assert (figures(root), len(reads)) == (first, 2)
     path = root / "v1.0-mini/category.json"
     path.write_text(path.read_text().replace(CAR, "vehicle.cab"))
