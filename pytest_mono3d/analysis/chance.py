@@ -7,7 +7,7 @@ more or larger mistakes never excuse a loss.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -26,6 +26,9 @@ _MIN_SIGMAS = 3.0
 _POOLED_UNITS = 2.0
 #: The models are taken to be independent, as if this many of the largest units had shown it.
 _INDEPENDENT_UNITS = 3.0
+_MOST_WIDENING = 1.6
+#: Every part of the yardstick is an estimate, and a search finds the slices where it is too short.
+_CAUTION = 1.15
 #: With fewer observations in the whole test set, nothing shows that chance could cause a breach.
 _MIN_OBSERVATIONS = 10
 
@@ -63,6 +66,10 @@ class _Noise:
     tail: Array
     #: From 0 for the same model to 1 for an independent one.
     independence: Array
+    #: One over the number of units that its spread was in effect measured on.
+    doubt: Array
+    #: The correlation between two units of one clip.
+    within_clips: float
     #: For events, which have no weights: the variance and the size of one more.
     event: tuple[float, float]
 
@@ -86,15 +93,22 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
     # Each test gets half of the budget.
     sigmas = {b: max(-NormalDist().inv_cdf(b / 2), _MIN_SIGMAS) for b in set(budgets.tolist())}
     between_clips = pairs.by_slice(np.square(by_clip[0] - clip_level * by_clip[2]), pairs.clips)
+    noise = _noise(pairs.cells, old, new)
+    if evidence.is_signed:
+        # A chance shift of a few long clips hides the gains that would show the models to differ.
+        noise = replace(noise, independence=np.sqrt(noise.independence))
     gross = _gross_loss(
         pairs,
         old,
-        _noise(pairs.cells, old, new),
+        noise,
         level,
         np.zeros(len(slices)) if is_events else between_clips,
-        _one_mistake(evidence, pairs, old, old_weight),
+        _one_mistake(evidence, pairs, old, noise, old_weight),
         np.array([sigmas[budget] for budget in budgets.tolist()]),
     )
+    gross *= _CAUTION
+    if evidence.tips_by_track and old.loss.any():
+        gross += _longest_unit(pairs, old) * min(2 * noise.independence.min(), 1)
     beyond = worse > gross
     open_rows = np.flatnonzero(~beyond & (worse > 0))
     beyond[open_rows] = is_consistent(
@@ -160,13 +174,26 @@ def _noise(cells: Cells, old: _Sums, new: _Sums) -> _Noise:
     event = (0.0, 0.0)
     if off.any() and not old.weight.any():
         event = squares.sum() / np.count_nonzero(off), cubes.sum() / squares.sum()
+    lasting = np.sqrt(variance)[stratum] * old.weight
+    # For normal errors, the fourth moment is three times the square of the second.
+    doubt = _ratio(by_stratum(squares**2), 3 * by_stratum(squares) ** 2)
     return _Noise(
-        np.sqrt(variance)[stratum] * old.weight,
+        lasting,
         pooled(within, total_weight)[stratum] * old.weight,
         skew[stratum] * old.weight,
         independence[stratum],
+        doubt[stratum],
+        _correlation_within_clips(cells, excess, lasting),
         event,
     )
+
+
+def _correlation_within_clips(cells: Cells, excess: Array, lasting: Array) -> float:
+    def between_units(values: Array) -> Array:
+        by_clip, by_unit = (np.bincount(group, values) for group in (cells.case, cells.unit))
+        return np.asarray(np.square(by_clip).sum() - np.square(by_unit).sum())
+
+    return float(np.clip(_ratio(between_units(excess), between_units(lasting)), 0, 1))
 
 
 def _gross_loss(
@@ -188,13 +215,22 @@ def _gross_loss(
 
     off = by_unit(old.loss) - level[pairs.slice[pairs.units]] * by_unit(old.weight)
     expected = by_unit(noise.lasting) ** 2
-    estimates = [total(off**2), between_clips, total(expected), total(by_unit(noise.fleeting))]
+    of_clips = pairs.by_slice(
+        np.add.reduceat(noise.lasting.take(pairs.cell), pairs.clips) ** 2, pairs.clips
+    )
+    modelled = total(expected) + noise.within_clips * (of_clips - total(expected))
+    estimates = [total(off**2), between_clips, modelled, total(by_unit(noise.fleeting))]
     variance = np.max(estimates, axis=0) + noise.event[0]
-    tail = _ratio(total(expected * by_unit(noise.tail)), estimates[2]) + noise.event[1]
-    # Weighted by the baseline alone, so that the candidate's further mistakes cannot raise it.
+    tail = _ratio(total(expected * by_unit(noise.tail)), total(expected)) + noise.event[1]
+    # Weighted by the baseline alone, so that the candidate's further mistakes cannot raise them.
     spread = noise.lasting if old.weight.any() else np.abs(old.loss)
     mass = total(by_unit(spread))
-    independence = np.where(mass > 0, _ratio(total(by_unit(spread * noise.independence)), mass), 1)
+    independence, doubt = (
+        _ratio(total(by_unit(spread * v)), mass) for v in (noise.independence, noise.doubt)
+    )
+    # Like Student's t: a spread that rests on few units may well be too small.
+    widening = np.minimum(1 + (sigmas**2 + 1) / 4 * doubt, _MOST_WIDENING)
+    independence = np.where(mass > 0, independence, noise.independence.min(initial=1)) * widening**2
     margin = np.sqrt(2 * independence * variance + one_mistake**2)
     gross: Array = sigmas * margin + (sigmas**2 - 1) / 6 * np.maximum(
         np.sqrt(independence) * tail, one_mistake
@@ -202,11 +238,22 @@ def _gross_loss(
     return gross
 
 
-def _one_mistake(evidence: Evidence, pairs: Membership, old: _Sums, weight: Array) -> Array:
+def _one_mistake(
+    evidence: Evidence, pairs: Membership, old: _Sums, noise: _Noise, weight: Array
+) -> Array:
     """(slices,): the floor for small slices. It is one object for a count, or one usual error."""
     if evidence.step is not None:
         return np.full(pairs.n_slices, evidence.step)
-    return np.sqrt(_ratio(pairs.by_slice(old.squares.take(pairs.cell)), weight))
+    own, usual = (pairs.by_slice(v.take(pairs.cell)) for v in (old.squares, noise.fleeting))
+    return np.sqrt(_ratio(np.maximum(own, usual), weight))
+
+
+def _longest_unit(pairs: Membership, old: _Sums) -> Array:
+    """(slices,): the most observations that one unit has in each."""
+    longest = np.zeros(pairs.n_slices)
+    sizes = np.add.reduceat(old.weight.take(pairs.cell), pairs.units)
+    np.maximum.at(longest, pairs.slice[pairs.units], sizes)
+    return longest
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

@@ -77,4 +77,6 @@ def _of_sums(old: Figures, new: Figures, metric: Metric, is_low: bool) -> Eviden
         return Tally(tally.subjects, -values if is_low else values, weights)
 
     step = None if metric.statistic == "mean" else metric.step
-    return Evidence(losses(old.tally(metric)), losses(new.tally(metric)), step=step)
+    before, now = losses(old.tally(metric)), losses(new.tally(metric))
+    traits = {"tips_by_track": metric.tips_by_track, "is_signed": metric.better == "zero"}
+    return Evidence(before, now, None, None, step, **traits)

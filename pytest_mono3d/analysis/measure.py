@@ -124,6 +124,8 @@ class Measure:
     name: ClassVar[str]
     #: A protocol runs only if the config lists it under `protocols`.
     is_protocol: ClassVar[bool] = False
+    #: False if it also runs where there are no labels at all.
+    needs_labels: ClassVar[bool] = True
 
     def __init__(self) -> None:
         self.metrics: dict[str, Metric] = {}

@@ -64,6 +64,8 @@ def worsened_subjects(pairing: Pairing, listing: Metric, where: Slice) -> Rankin
     """Rows of the new model's table."""
     old, new = pairing.sides(listing)
     ranking = worst_subjects(new, listing, where)
+    if listing.needs_baseline:
+        return ranking.take(ranking.badness > 0) if is_measured(listing) else ranking
     if ranking.subjects.group == "detections":
         return ranking.take(
             _are_new(ranking.subjects, worst_subjects(old, listing, where).subjects)

@@ -12,9 +12,11 @@ from .subjects import Subjects, Tally
 
 #: A "rate" is the mean of zeros and ones, and a "count" their sum. "per_frame" is the sum over the
 #: slice's frames, and "other" is no reduction of a tally.
-Statistic = Literal["mean", "median", "std", "p90", "p99", "rate", "count", "per_frame", "other"]
+Statistic = Literal[
+    "mean", "median", "std", "p90", "p99", "max", "rate", "count", "per_frame", "other"
+]
 
-QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99}
+QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 _VALUES_AT_ONCE = 1 << 16
 
 

@@ -22,6 +22,7 @@ Stated = dict[str, Any]
 
 #: Each gate's chance of failing an equal model is under 1 in 500, so the suite's is a few in 100.
 _SEARCH: Stated = {"slices": "all", "confidence": 0.998}
+_AHEAD: Stated = {"distance": [0, 20], "lateral": [-2, 2]}
 _SHARE_MARGIN, _ERROR_MARGIN = 0.05, 0.22
 _LABELS_IN_A_CASE = 50
 
@@ -56,7 +57,11 @@ def _against_the_release() -> list[tuple[str, list[Stated]]]:
     return [
         (
             "The object ahead: the car must not brake late, or for nothing.",
-            [search("lead_miss_rate", 0.01), search("phantom_lead_rate", "10%")],
+            [
+                search("lead_miss_rate", 0.01),
+                search("phantom_lead_rate", "10%"),
+                {"metric": "fp", **_AHEAD, "max_regression": "10%", "confidence": 0.995},
+            ],
         ),
         (
             "Objects that are found, in the image and in 3D, and ghosts.",

@@ -1,12 +1,14 @@
 """The nearest object in the car's path: would it brake late, or for nothing?"""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..analysis.measure import BY_LABEL, BY_PLACE, Measure, Metric, View
 from ..analysis.slices import Slice
-from ..analysis.subjects import Subjects, Tally
+from ..analysis.subjects import Subjects, Tally, kept_labels
 from ..config.settings import Settings
 from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z
 from ..data.geometry import about_centre
@@ -47,6 +49,14 @@ class Lead(Measure):
             **shared,
         )
         self.headlines = list(self.metrics.values())
+        # An ordinary depth error can make a whole track's frames count, but it can neither hide
+        # an object nor invent one. So chance is judged on those kinds apart.
+        self._unseen = Metric(self, "unseen", "", "rate", "lower", axes=BY_LABEL)
+        self._missed = replace(self._unseen, name="missed", tips_by_track=True)
+        self._misplaced = replace(self._missed, name="misplaced", axes=BY_PLACE)
+        self._ghosts = Metric(
+            self, "ghosts", "", "count", "lower", axes=BY_PLACE, needs_labels=False
+        )
 
     def is_on(self, settings: Settings) -> bool:
         return settings.metrics_3d.enabled
@@ -71,10 +81,24 @@ class Lead(Measure):
 
     def tally(self, view: View, metric: Metric) -> Tally:
         table = view.table
-        if metric is self.miss_rate:
-            return Tally(Subjects(table, "labels", table["leads.label"]), table["leads.missed"])
+        if metric in (self.miss_rate, self._missed, self._unseen):
+            leads, missed = Subjects(table, "labels", table["leads.label"]), table["leads.missed"]
+            is_unseen = metric is self._unseen
+            return Tally(leads, missed & ~leads.column("found") if is_unseen else missed)
         phantoms = table["phantoms.detection"]
+        if metric in (self._misplaced, self._ghosts):
+            labels, matches = kept_labels(table), table.take("detections.label", phantoms)
+            if metric is self._misplaced:
+                return Tally(labels, np.isin(labels.rows, matches, kind="table"))
+            phantoms = phantoms[matches < 0]
         return Tally(Subjects(table, "detections", phantoms), np.ones(len(phantoms), bool))
+
+    def stands_on(self, metric: Metric) -> Sequence[Metric]:
+        parts = {
+            "lead_miss_rate": [self._unseen, self._missed],
+            "phantom_lead_rate": [self._ghosts, self._misplaced],
+        }
+        return parts.get(metric.name, [metric])
 
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
         if metric is self.miss_rate and view.value(metric, where) is None:

@@ -1,5 +1,7 @@
 """How steady a model is along the labels' tracks. A step is one track in two successive frames."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..matching.outcomes import Matched
 from .errors_3d import is_flipped
 
 _JITTER = {"longitudinal": ("z_m", "depth jitter"), "lateral": ("x_m", "lateral jitter")}
+_SHORT_DELAY_FRAMES = 3
 
 
 class Stability(Measure):
@@ -54,6 +57,7 @@ class Stability(Measure):
                     **in_3d,
                 )
         switches: dict[str, Any] = {"is_share": True, "cause": "heading", **in_3d}
+        switches["tips_by_track"] = True
         self.switches = declare(
             "heading_switch_rate", "heading_switch", "heading switches", "rate", "lower", **switches
         )
@@ -67,6 +71,11 @@ class Stability(Measure):
             "frames",
             **delay,
         )
+        # A few long delays would hide both many short ones and tracks that are never found.
+        self._delays = [
+            replace(self.delay, name=name, statistic="rate", step=step)
+            for name, (_, step) in _DELAYS.items()
+        ]
         self.headlines = [self.flicker, self.metrics["longitudinal_jitter_mean"], self.delay]
 
     def columns(self, batch: Matched) -> dict[str, Array]:
@@ -89,8 +98,10 @@ class Stability(Measure):
 
     def tally(self, view: View, metric: Metric) -> Tally:
         table = view.table
-        if metric is self.delay:
-            return Tally(Subjects(table, "labels", table["tracks.label"]), table["tracks.delay"])
+        if metric is self.delay or metric in self._delays:
+            tracks = Subjects(table, "labels", table["tracks.label"])
+            values_of, _ = _DELAYS["delay" if metric is self.delay else metric.name]
+            return Tally(tracks, values_of(tracks))
         if metric is self.flicker:
             return table.derived("flicker", lambda: _flicker(table))
         steps, now, before = table.derived("steps in 3D", lambda: _steps_3d(table))
@@ -100,12 +111,38 @@ class Stability(Measure):
         errors_m = table[f"samples.{_JITTER[metric.quantity][0]}"]
         return Tally(steps, np.abs(errors_m.take(now) - errors_m.take(before)))
 
+    def stands_on(self, metric: Metric) -> Sequence[Metric]:
+        return self._delays if metric is self.delay else [metric]
+
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
         if view.value(metric, where) is not None:
             return None
         if (view.table["labels.previous"] >= 0).any():
             return f"it is undefined, as the slice has no {metric.noun} to take it on"
         return "it is undefined, as the frames are no sequence (dataset.clips gives their order)"
+
+
+def _delay(tracks: Subjects) -> Array:
+    return tracks.table["tracks.delay"]
+
+
+def _short_delay(tracks: Subjects) -> Array:
+    return np.minimum(_delay(tracks), _SHORT_DELAY_FRAMES)
+
+
+def _is_never_found(tracks: Subjects) -> Array:
+    table = tracks.table
+    was_found = np.zeros(table.length("labels"), bool)
+    was_found[table["labels.track"][table["labels.found"]]] = True
+    return ~was_found[tracks.column("track")]
+
+
+#: Each view of a track's delay, with the size of one mistake.
+_DELAYS = {
+    "delay": (_delay, _SHORT_DELAY_FRAMES),
+    "short_delay": (_short_delay, _SHORT_DELAY_FRAMES),
+    "never_found": (_is_never_found, 1),
+}
 
 
 def _flicker(table: MatchTable) -> Tally:
