@@ -23,7 +23,7 @@ from .searching import ROUNDING, failing_slices
 from .verdict import UPDATING, Explanation, Status, Verdict
 
 _WORST = 1e9
-_MUCH_WIDER = 1.5
+_WIDER, _SLICES_SHOWN = 1.1, 5
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Judge:
 
     def _explains(self, verdict: Verdict) -> bool:
         widest = self._explained.setdefault(verdict.cause, verdict)
-        if (verdict.is_loss, verdict.reach) > (widest.is_loss, _MUCH_WIDER * widest.reach):
+        if (verdict.is_loss, verdict.reach) > (widest.is_loss, _WIDER * widest.reach):
             widest = self._explained[verdict.cause] = verdict
         return verdict == widest or not self.once_for_each_cause
 
@@ -126,6 +126,8 @@ class Judge:
         figures = self.pairing().new if compared else self.figures
         if compared and metric.paired:
             count, noun = self.pairing().old.population(metric, where), f"baseline {metric.noun}"
+        elif metric.needs_baseline:
+            count, noun = figures.population(metric, where), metric.noun
         elif metric.paired or (not metric.needs_labels and needed > 1):
             count, noun = figures.n_labels(metric, where), "label"
         elif metric.needs_labels:
@@ -234,18 +236,23 @@ class Judge:
             return replace(
                 whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0)
             )
-        metric, clearest = rule.metric, failing[0]
-        verdict = self._measured(rule, clearest, _blank(rule, clearest))
-        headline = f"{metric.name} ({clearest}) {_worse_by(rule, verdict)}"
-        verdict = replace(
-            self._as_loss(verdict, metric, clearest), failed_slices=[p.stated for p in failing]
-        )
+        metric, told = rule.metric, failing[0]
+        verdict = self._as_loss(self._measured(rule, told, _blank(rule, told)), metric, told)
+        if whole.excess > 0 and told != where:
+            # A loss that lies all over must not be told as that of its clearest slice.
+            whole = self._as_loss(whole, metric, where)
+            is_wider = whole.reach > _WIDER * verdict.reach
+            if is_wider and pairing.beyond_chance(metric, [where], np.array([budget]))[0]:
+                verdict, told = whole, where
+        headline = f"{metric.name} ({told}) {_worse_by(rule, verdict)}"
+        verdict = replace(verdict, failed_slices=[part.stated for part in failing])
         if not self._explains(verdict):
             return _breached(verdict, "failed", Explanation(headline))
-        details = explanation.of_regression(pairing, metric, clearest, headline, self.commands)
-        if len(failing) > 1:
+        details = explanation.of_regression(pairing, metric, told, headline, self.commands)
+        if failing != [told]:
             rows = [
-                [str(part), *explanation.change_cells(pairing, metric, part)] for part in failing
+                [str(part), *explanation.change_cells(pairing, metric, part)]
+                for part in failing[:_SLICES_SHOWN]
             ]
             found = Section(
                 "Slices that fail, clearest first:",

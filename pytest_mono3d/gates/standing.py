@@ -1,6 +1,6 @@
 """How a model stands to its baseline, in builtin types that can cross between processes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 #: "unclear" is a change that an equally good model could have shown.
@@ -34,4 +34,5 @@ class Standing:
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
         """The reverse of `dataclasses.asdict`."""
-        return cls(**values | {"movements": [Movement(**one) for one in values["movements"]]})
+        movements = [Movement(**one) for one in values["movements"]]
+        return replace(cls(**values), movements=movements)

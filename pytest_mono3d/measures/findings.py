@@ -47,6 +47,7 @@ _SIZES = ("cases", "frames", "labels", "detections")
 class Findings(Measure):
     name = "findings"
     report_key = "dataset"
+    needs_labels = False
 
     def __init__(self) -> None:
         super().__init__()

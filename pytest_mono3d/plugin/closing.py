@@ -183,8 +183,8 @@ class Closing:
             outcome = self.outcome
             colour = {_COLOURS[outcome.state]: True}
             terminal.write_line(f"mono3d: {outcome.headline}", bold=True, **colour)
-            for line, text in zip(outcome.lines, line_texts(outcome.lines), strict=True):
-                markup = {_COLOURS[line.group]: True} if line.group in _COLOURS else {}
+            for (group, _, _), text in zip(outcome.lines, line_texts(outcome.lines), strict=True):
+                markup = {_COLOURS[group]: True} if group in _COLOURS else {}
                 terminal.write_line(text, **markup)
 
     def _show_table(self, terminal: pytest.TerminalReporter, suite: SuiteRecord) -> None:

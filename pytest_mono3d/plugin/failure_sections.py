@@ -54,7 +54,8 @@ def shorten_failures(
     for verdict in sorted((v for _, own in ours for v in own), key=lambda v: (v.is_loss, v.reach)):
         if verdict.explanation and (verdict.explanation.sections or verdict.explanation.command):
             widest[verdict.cause] = verdict
-    shown, lines_left = {}, _DETAIL_LINES
+    shown: dict[int, str] = {}
+    lines_left = _DETAIL_LINES
     for cause in dict.fromkeys([*causes, *widest]):
         if (chosen := widest.get(cause)) and chosen.explanation:
             n_lines = chosen.message.count("\n")

@@ -106,7 +106,8 @@ def _write_suite(
             label,
         )
         documents.append(evaluation_document(result.report, label))
-    figures, pairing = result and result.figures, comparison and comparison.pairing
+    figures = result.figures if result else None
+    pairing = comparison.pairing if comparison else None
     write_page(staging, folder / PAGE_FILE, documents, figures, pairing, record.file.name, run)
 
 

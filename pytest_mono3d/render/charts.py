@@ -30,7 +30,7 @@ def profile_chart(name: str, profile: Profile, of_change: bool) -> Markup:
         for x, value, interval in known:
             hint = metric.show(value)
             if interval:
-                chart.line([(x, interval[0]), (x, interval[1])], colour)
+                chart.line([(x, interval[0]), (x, interval[1])], f"{colour} bar")
                 hint += f" ({interval[0]:.4f} to {interval[1]:.4f})"
             chart.dot(x, value, colour, hint)
     return chart.markup()

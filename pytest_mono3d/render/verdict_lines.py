@@ -103,7 +103,8 @@ def _lines_of_cause(
     def moved(direction: str, unless: Iterable[str]) -> list[Movement]:
         return [m for m in movements if m.direction == direction and m.metric not in unless]
 
-    losses = [*moved("worse", in_doubt)] or [v for v in failed if v.is_loss]
+    losses: Sequence[Movement | Verdict] = moved("worse", in_doubt)
+    losses = losses or [v for v in failed if v.is_loss]
     if losses:
         remark = "" if failed else "; no gate failed on it"
         yield Line(WORSE, _widest(losses).words + remark, cause), max(x.reach for x in losses)

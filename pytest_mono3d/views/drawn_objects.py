@@ -169,6 +169,6 @@ def _footprints(box3d: Array) -> list[Any]:
 
 def _listed(values: Array, decimals: int) -> list[Any]:
     """Rounded, with None for a row that is not all known."""
-    known = np.isfinite(values).all(axis=tuple(range(1, values.ndim))).tolist()
+    known = np.isfinite(values if values.ndim == 1 else values.sum(axis=1)).tolist()
     rows = values.astype(np.float64).round(decimals).tolist()
     return [row if is_known else None for row, is_known in zip(rows, known, strict=True)]

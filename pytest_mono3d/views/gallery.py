@@ -64,14 +64,16 @@ class Gallery:
         for key in ((listing, self._pairing is not None) for listing in self._main):
             if ranking := self._ranking(key):
                 part = part_of(ranking.subjects)
-                order = _worst_of_each(part, ranking.badness, each)
+                order = _worst_of_each(part, ranking, each)
                 bounds = (np.searchsorted(part[order], parts, side) for side in ("left", "right"))
                 for one, start, stop in zip(parts.tolist(), *bounds, strict=True):
                     self._selections[f"{kind}-{one}"].append((key, order[start:stop]))
 
     def contents(self) -> dict[str, Any]:
         """For the page's script: `selections` has rows of `lists`, and rows of their `objects`."""
-        lists, tracks, rows = [], {}, {}
+        lists: list[dict[str, Any]] = []
+        tracks: dict[int, Any] = {}
+        rows = {}
         baseline = self._pairing.old.table if self._pairing else None
         for key, found in self._rankings.items():
             chosen = [p for own in self._selections.values() for k, p in own if k == key]
@@ -117,10 +119,17 @@ class Gallery:
         return title, ranking
 
 
-def _worst_of_each(part: Array, badness: Array, count: int) -> Array:
-    """Places, by part and then worst first, with at most `count` of each part. -1 is no part."""
+def _worst_of_each(part: Array, ranking: Ranking, count: int) -> Array:
+    """Places, by part and then worst first: at most `count` of a part, and one of a track.
+
+    -1 is no part.
+    """
+    subjects, badness = ranking.subjects, ranking.badness
     order = np.flatnonzero((part >= 0) & ~np.isnan(badness))
-    order = order[np.argsort(-badness[order])]
+    order = order[np.argsort(-badness[order], kind="stable")]
     order = order[stable_order(part[order])]
+    if count > 1 and f"{subjects.group}.track" in subjects.table:
+        pair = part[order].astype(np.int64) << 32 | subjects.column("track")[order]
+        order = order[np.sort(np.unique(pair, return_index=True)[1])]
     chosen: Array = order[place_in_run(run_starts(part[order])) < count]
     return chosen

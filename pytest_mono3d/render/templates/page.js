@@ -80,8 +80,8 @@ function showObjects(holder, name) {
     for (const object of rows.map(row => objects[row])) {
       const card = add(cards, "figure"), caption = add(card, "figcaption");
       const [caseName, frame, className] = object.at, box = object.label ?? object.new;
-      add(caption, "b", `${caseName}, frame ${frame}`);
-      add(caption, "span", box ? `${className} at x ${box[0].toFixed(1)}, z ${box[1].toFixed(1)} m` : className);
+      add(caption, "b", `${caseName} / ${frame}`);
+      add(caption, "span", box ? `${className}, x\u00a0${box[0].toFixed(1)}, z\u00a0${box[1].toFixed(1)}` : className);
       if (object.pixels) add(caption, "span", `no 3D values; image box ${object.pixels.join(", ")}`, { class: "hint" });
       if (gallery.compared && (object.newError === undefined || object.oldError !== undefined)) {
         add(caption, "span", `baseline: ${answer(object, "old", unit)}`, { class: "hint" });
