@@ -61,8 +61,10 @@ class Curves:
     def __init__(self, table: MatchTable, where: Slice, class_name: str) -> None:
         self._table, self._where = table, where.cut(CLASS, class_name)
         labels = subjects_of(table, "nuscenes_labels")
+        chosen = self._where.select(labels)
         #: Rows of the table's `labels`.
-        self.labels = labels.column("label")[self._where.select(labels)]
+        self.labels = labels.column("label")[chosen]
+        self._label_hits = labels.column("hits")[chosen]
         self._detections = self._best_first("nuscenes_detections")
         self._matches = self._best_first("nuscenes_matches")
 
@@ -74,8 +76,11 @@ class Curves:
 
     def is_hit(self, threshold_m: float) -> Array:
         """(detections,)"""
-        flags: Array = (self._hits & (1 << THRESHOLDS_M.index(threshold_m))) > 0
-        return flags
+        return _has_match(self._hits, threshold_m)
+
+    def is_missed(self, threshold_m: float) -> Array:
+        """(labels,)"""
+        return ~_has_match(self._label_hits, threshold_m)
 
     def ap(self, threshold_m: float) -> float:
         if not (is_hit := self.is_hit(threshold_m)).any():
@@ -132,3 +137,8 @@ class Curves:
         score, rank = (self._table[f"{group}.{name}"][rows] for name in ("score", "rank"))
         ordered: Array = rows[np.argsort(dense_rank(score) << 32 | rank)[::-1]]
         return ordered
+
+
+def _has_match(hits: Array, threshold_m: float) -> Array:
+    flags: Array = (hits & (1 << THRESHOLDS_M.index(threshold_m))) > 0
+    return flags

@@ -10,6 +10,7 @@ from ..analysis.subjects import Subjects, Tally, all_frames
 from ..data.boxes import Array
 from ..data.table import MatchTable
 from .nuscenes_curves import MIN_PRECISION, MIN_RECALL, UNMEASURED_ERROR, Curves, has_error
+from .nuscenes_matching import THRESHOLDS_M
 
 
 class Losses:
@@ -34,11 +35,19 @@ class Losses:
         #: What a label of the rarest class is worth.
         self._step = self._n_labels / len(class_names) / min(sizes, default=1)
 
-    def of_ap(self, thresholds_m: tuple[float, ...]) -> Array:
+    def of_ap(self) -> Array:
         """(2, frames): what the AP lacks, apart from the rounding of recall to a grid."""
         losses = np.zeros((2, self._n_frames))
-        for pair, threshold_m in product(self._curves.values(), thresholds_m):
+        for pair, threshold_m in product(self._curves.values(), THRESHOLDS_M):
             losses += [self._lacking(curves, threshold_m) for curves in pair]
+        return losses / len(self._class_names) / len(THRESHOLDS_M)
+
+    def of_misses(self, thresholds_m: tuple[float, ...]) -> Array:
+        """(2, labels): the share of labels that no detection matches."""
+        losses = np.zeros((2, len(self._label_frame)))
+        for pair, threshold_m in product(self._curves.values(), thresholds_m):
+            for loss, curves in zip(losses, pair, strict=True):
+                loss[curves.labels] += curves.is_missed(threshold_m) / len(curves.labels)
         return losses / len(self._class_names) / len(thresholds_m)
 
     def of_error(self, name: str) -> Array:
@@ -59,22 +68,25 @@ class Losses:
     def by_frame(self, by_label: Array) -> Array:
         return np.array([np.bincount(self._label_frame, row, self._n_frames) for row in by_label])
 
-    def frame_evidence(self, losses: Array, scale: float | None) -> Evidence:
+    def frame_evidence(self, losses: Array) -> Evidence:
         """False positives have no label, so a frame is the least that they can be charged to."""
         [weights] = self.by_frame(self._weights[None])
         old, new = (
             Tally(all_frames(table), loss * self._n_labels, weights)
             for table, loss in zip(self._tables, losses, strict=True)
         )
-        return Evidence(old, new, Slice(), scale, self._step)
+        return Evidence(old, new, Slice(), -1, self._step)
 
-    def label_evidence(self, losses: Array, usual_mistake: float) -> Evidence:
+    def label_evidence(
+        self, losses: Array, scale: float | None = None, usual_mistake: float = 1
+    ) -> Evidence:
+        """Labels have tracks, so a few scenes are enough to show how far chance goes."""
         rows = np.flatnonzero(self._weights)
         old, new = (
             Tally(Subjects(table, "labels", rows), loss[rows] * self._n_labels, self._weights[rows])
             for table, loss in zip(self._tables, losses, strict=True)
         )
-        return Evidence(old, new, Slice(), 1, self._step * usual_mistake)
+        return Evidence(old, new, Slice(), scale, self._step * usual_mistake)
 
     def _lacking(self, curves: Curves, threshold_m: float) -> Array:
         """(frames,): a missed label's area, and each false positive's part in lower precision."""

@@ -1,9 +1,9 @@
 """nuScenes' filters, its matching by distance on the ground, and the five errors of a match.
 
-nuscenes_labels      label, frame, class_index: the labels that pass the filters
-nuscenes_detections  frame, class_index, score, rank (in the file), and hits, whose bit i says that
-                     it matches a label at THRESHOLDS_M[i]
+nuscenes_labels      label, frame, class_index, hits: the labels that pass the filters
+nuscenes_detections  frame, class_index, score, rank (in the file), hits: those that pass them
 nuscenes_matches     label, frame, class_index, score, rank and ERRORS: the matches at ERROR_THRESHOLD_M
+Bit i of `hits` says that the label or detection has a match at THRESHOLDS_M[i].
 """
 
 import numpy as np
@@ -51,6 +51,7 @@ def matched_columns(labels: Labels, detections: Detections) -> dict[str, Array]:
         "rank": detections.extras[terms.FILE_RANK][det_rows].astype(np.int32),
     }
     hits, taken = np.zeros(len(det_rows), np.uint8), {}
+    label_hits = np.zeros(len(label_rows), np.uint8)
     # Of two equal scores the later one chooses first, so the choosers are counted from the end.
     from_end = np.lexsort((label, -det))
     for bit, threshold_m in enumerate(THRESHOLDS_M):
@@ -62,12 +63,14 @@ def matched_columns(labels: Labels, detections: Detections) -> dict[str, Array]:
         )
         taken[threshold_m] = np.sort(pairs[won])
         hits[own[won]] |= 1 << bit
+        label_hits[label[pairs[won]]] |= 1 << bit
     pairs = taken[ERROR_THRESHOLD_M]
     errors = _errors(labels.take(label_rows[label[pairs]]), detections.take(det_rows[det[pairs]]))
     return {
         "nuscenes_labels.label": label_rows,
         "nuscenes_labels.frame": label_frame,
         "nuscenes_labels.class_index": label_class,
+        "nuscenes_labels.hits": label_hits,
         **{f"nuscenes_detections.{name}": column for name, column in ranked.items()},
         "nuscenes_detections.hits": hits,
         "nuscenes_matches.label": label_rows[label[pairs]],

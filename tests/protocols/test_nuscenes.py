@@ -132,14 +132,16 @@ def test_the_camera_and_the_classes_of_our_own_figures_leave_the_protocol_alone(
     assert other.report["nuscenes_evaluation"] == plain.report["nuscenes_evaluation"]
 
 
-@pytest.mark.parametrize("name", ["nuscenes_ate", "nuscenes_ave", "nuscenes_aae"])
-def test_an_errors_evidence_sums_to_its_change(tmp_path, name):
+@pytest.mark.parametrize("name", ["ate", "ave", "aae", "map", "nds"])
+def test_the_evidence_sums_to_the_figures_change(tmp_path, name):
+    # An AP is read off a grid of recalls, which its losses leave out.
+    name, tolerance = f"nuscenes_{name}", 3e-3 if name in ("map", "nds") else 1e-12
     models = {"old": Model(), "new": Model(luck=1, spread_m=0.5, blind_to=("bus",))}
     root = write_nuscenes(tmp_path, models, scenes=4)
     old, new = (evaluate(settings(root, model)) for model in models)
     found = MEASURE.evidence(old.figures, new.figures, MEASURE.metrics[name], Slice())[0]
     change = (found.new.values.sum() - found.old.values.sum()) / found.old.weights.sum()
-    assert change == pytest.approx(new.metric(name) - old.metric(name))
+    assert found.scale * change == pytest.approx(new.metric(name) - old.metric(name), abs=tolerance)
 
 
 @pytest.fixture
@@ -195,6 +197,18 @@ def test_confidence_passes_an_equal_model_and_stops_worse_ones(suite):
     assert failed("speed_spread_m_s") == {"nds", "ave"}
     assert failed("spread_m") == {"nds", "map", "ate"}
     assert failed("miss_rate") >= {"nds", "map"}
+
+
+def test_a_collapse_in_a_few_scenes_is_not_put_down_to_chance(suite):
+    names = "[nuscenes_ap, nuscenes_class_score, nuscenes_ate]"
+    project = suite(
+        f"metric: {names}, class: pedestrian, tags: night, max_regression: 0, confidence: 0.99"
+    )
+    project.run("--mono3d-det-path=results/twin.json")
+    assert (
+        project.run("--mono3d-det-path=results/candidate.json", code=1).parseoutcomes()["failed"]
+        == 3
+    )
 
 
 def test_a_search_names_the_classes_that_were_lost(suite):
