@@ -100,6 +100,8 @@ class Where(RowAxis):
                     f"no label has the attribute {condition.name!r}; {suggestion(condition.name, known)} "
                     "(dataset.attributes lists the keys or columns that are read)"
                 )
+            if condition.name not in _OF_EVERY_LABEL and not _each(condition.name, table):
+                return f"no kept label has a value for the attribute {condition.name!r}"
             # A mistyped word among right ones would otherwise leave its labels out in silence.
             for word in (v for v in condition.values if isinstance(v, str)):
                 alone = Condition(condition.name, (word,))

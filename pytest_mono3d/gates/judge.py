@@ -159,7 +159,7 @@ class Judge:
         verdict = replace(blank, value=value, shown=metric.show(value), n=n)
         if value is None or metric.measure.caveat(figures, metric, where):
             return _failed(verdict, explanation.undefined(figures, metric, where))
-        if metric.paired and n < needed:
+        if metric.paired and n < needed and not rule.gate.slices:
             return _failed(verdict, f"{counted(n, metric.noun)}, fewer than min_samples ({needed})")
         sign, limit = max(rule.bounds, key=lambda side: side[0] * (value - side[1]))
         verdict = replace(verdict, excess=_share(sign * (value - limit), limit))
@@ -168,7 +168,7 @@ class Judge:
         return self.past_a_bound(figures, metric, where, verdict, (sign, limit))
 
     def _in_every_case(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
-        """The verdict of the worst case among those with `min_samples`."""
+        """The verdict of the worst case. The labels decide which count, so none escapes by misses."""
         metric = rule.metric
         figures = self.pairing().new if metric.needs_baseline else self.figures
         cases = [
@@ -176,12 +176,12 @@ class Judge:
             for i in where.cases(figures.table).tolist()
         ]
         excess = [
-            -np.inf if value is None else max(sign * (value - limit) for sign, limit in rule.bounds)
+            np.inf if value is None else max(sign * (value - limit) for sign, limit in rule.bounds)
             for value in figures.values(metric, cases)
         ]
         order = (cases[index] for index in np.argsort(np.negative(excess), kind="stable").tolist())
         worst = next(
-            (case for case in order if figures.population(metric, case) >= rule.gate.min_samples),
+            (case for case in order if not self._shortage(rule, case, metric.needs_baseline)),
             None,
         )
         if worst is None:

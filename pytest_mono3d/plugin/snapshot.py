@@ -57,13 +57,21 @@ class ReportExtension(SingleFileSnapshotExtension):
             moved = differences(old, new, self.tolerance)
         except (ValueError, RecursionError):
             return None
-        # A snapshot is not failed by figures that were added after its release. One of a part of a
-        # report has no version, and is told by having no figure of that name at all.
+        # A snapshot is not failed by figures that were added after its release. Those are told by
+        # their names, so a further class or range, which has the old names, still fails it.
         version = old.get("format_version") if isinstance(old, dict) else None
-        if isinstance(version, int):
-            return [d for d in moved if d.old != ABSENT or version >= REPORT_VERSION]
-        names = {key.rpartition(".")[2] for key, _ in flattened(old)}
-        return [d for d in moved if d.old != ABSENT or not _is_later_figure(d.key, names)]
+        if isinstance(version, int) and version >= REPORT_VERSION:
+            return moved
+        name_of = _name if version is None else _section_and_name
+        known = {name_of(key) for key, _ in flattened(old)}
+        # A part of a report has no version, and may as well be the user's own mapping.
+        return [
+            d
+            for d in moved
+            if d.old != ABSENT
+            or name_of(d.key) in known
+            or (version is None and not _is_ours(d.key))
+        ]
 
     @classmethod
     def write_snapshot_collection(
@@ -73,9 +81,16 @@ class ReportExtension(SingleFileSnapshotExtension):
         write_whole(Path(snapshot_collection.location), data or b"", durable=True)
 
 
-def _is_later_figure(key: str, known: set[str]) -> bool:
-    name = key.rpartition(".")[2]
-    return (name in all_metrics() or "left_out" in key.split(".")) and name not in known
+def _name(key: str) -> str:
+    return key.rpartition(".")[2]
+
+
+def _section_and_name(key: str) -> str:
+    return f"{key.partition('.')[0]}.{_name(key)}"
+
+
+def _is_ours(key: str) -> bool:
+    return _name(key) in all_metrics() or "left_out" in key.split(".")
 
 
 class Snapshots:
