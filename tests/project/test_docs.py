@@ -1,5 +1,14 @@
-"""The manual's examples run, its links lead somewhere, and its tables leave nothing out."""
+"""The manual's examples run, its links lead somewhere, and its tables leave nothing out.
 
+The blocks of a page run in order, in a copy of the example suites:
+
+- A block that starts with `# NAME` is saved as that file.
+- A `yaml` block must be a valid config, and a `python` block must run.
+- Each line of an `sh` block must succeed, or exit with 1 if it ends in `# fails`.
+- A `text` block straight after an `sh` block is what that printed. `...` stands for any text.
+"""
+
+import argparse
 import os
 import re
 import shutil
@@ -12,28 +21,43 @@ import msgspec
 import pytest
 import yaml
 
-from pytest_mono3d import catalogue, load_config
-from pytest_mono3d.config.settings import ConfigFile, Gate, Section
+import pytest_mono3d
+from pytest_mono3d import load_config
+from pytest_mono3d.cli.arguments import parser
+from pytest_mono3d.config.settings import BaselineSettings, ConfigFile, Gate, Group
+from pytest_mono3d.measures import all_listings, all_metrics
+from pytest_mono3d.readers import reader_names
 
 from ..synthetic.kitti_files import write_kitti
+from ..synthetic.nuscenes_files import write_nuscenes
 from ..synthetic.video import write_video
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 NOT_RUN = ("pip install", "tests.benchmarks")
+BLOCK = re.compile(r"(?ms)(```\n\n)?^ *```(\w+)\n(.*?)^ *(?=```)")
 
 
 def blocks(page):
-    found = re.findall(r"(?ms)^ *```(\w+)\n(.*?)^ *```", page.read_text())
-    return [(language, textwrap.dedent(body)) for language, body in found]
+    """Each block's language and text. What a command printed has the language "output"."""
+    before = None
+    for is_adjacent, language, body in BLOCK.findall(page.read_text()):
+        is_output = is_adjacent and (before, language) == ("sh", "text")
+        yield "output" if is_output else language, textwrap.dedent(body)
+        before = language
 
 
 def shell(line, **variables):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, **variables}
+    environment = os.environ | {"PATH": path, "COLUMNS": "100", **variables}
     done = subprocess.run(line, shell=True, env=environment, capture_output=True, text=True)
     assert done.returncode == line.endswith("# fails"), f"{line}\n{done.stdout}{done.stderr}"
     return done.stdout
+
+
+def is_printed(shown, output):
+    pieces = re.split(r"\s*\.\.\.\s*", shown.strip())
+    return re.search(".*".join(map(re.escape, pieces)), output, re.DOTALL) is not None
 
 
 @pytest.fixture
@@ -42,6 +66,7 @@ def checkout(tmp_path):
         shutil.copytree(ROOT / name, tmp_path / name)
     Path("pytest.ini").write_text("[pytest]")
     write_video("clip.mp4")
+    write_nuscenes(tmp_path / "nuscenes")
     made = write_kitti(tmp_path / "made", 6, 4)
     for source, name in (
         ("gt", "training/label_2"),
@@ -53,9 +78,7 @@ def checkout(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page",
-    [p for p in PAGES if re.search("(?m)^ *(mono3d|pytest|from) ", p.read_text())],
-    ids=lambda p: p.name,
+    "page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name
 )
 def test_the_examples_run(page, checkout):
     names, output = {}, ""
@@ -68,14 +91,14 @@ def test_the_examples_run(page, checkout):
         elif named:
             Path(named[1]).write_text(body)
         elif language == "yaml":
-            assert load_config(yaml.safe_load(body)).gates
+            load_config(yaml.safe_load(body))
         elif language == "python":
             exec(body, names)
         elif language == "sh":
             lines = body.replace("\\\n", "").splitlines()
             output = "".join(shell(line) for line in lines if not any(w in line for w in NOT_RUN))
-        elif page.name == "README.md":
-            assert body.removesuffix("  ...\n") in output
+        elif language == "output":
+            assert is_printed(body, output), f"shown:\n{body}\nprinted:\n{output}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -89,26 +112,61 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
-def keys_of(section, prefix=""):
-    for field in msgspec.structs.fields(section):
-        inner = isinstance(field.default, Section)
+def test_the_readme_links_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [p.name for p in PAGES[1:] if f"({p.relative_to(ROOT)})" not in readme] == []
+
+
+def keys_of(group, prefix=""):
+    for field in msgspec.structs.fields(group):
         name = prefix + field.encode_name
-        yield from keys_of(type(field.default), f"{name}.") if inner else [name]
+        is_group = isinstance(field.default, Group)
+        yield from keys_of(type(field.default), f"{name}.") if is_group else [name]
 
 
-METRICS = (
-    catalogue.METRICS_2D
-    | catalogue.ROW_METRICS
-    | catalogue.BOX_IOU_METRICS
-    | catalogue.DATASET_METRICS
-)
+def commands():
+    return next(a.choices for a in parser()._actions if isinstance(a, argparse._SubParsersAction))
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [("config", list(keys_of(ConfigFile))), ("suites", list(keys_of(Gate))), ("metrics", METRICS)],
-    ids=["keys", "gate keys", "metrics"],
-)
-def test_every_name_is_documented(page, names):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    assert [name for name in names if not re.search(rf"`{name}[`.]", text)] == []
+def flags_of_commands():
+    actions = (action for command in commands().values() for action in command._actions)
+    return {action.option_strings[0] for action in actions if action.option_strings} - {"-h"}
+
+
+def names_in(*pages):
+    """What the pages write as code. `a_{b,c}` stands for `a_b` and `a_c`."""
+
+    def expanded(name):
+        if not (group := re.search(r"\{([\w,]+)\}", name)):
+            return [name]
+        return [n for one in group[1].split(",") for n in expanded(name.replace(group[0], one, 1))]
+
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", text))
+    words = re.findall(r"(?:[\w.-]|\{[\w,]+\})+", code)
+    return {name for word in words for name in expanded(word)}
+
+
+DOCUMENTED = {
+    "config keys": ([*keys_of(ConfigFile), *keys_of(BaselineSettings, "baseline.")], ["config"]),
+    "gate keys": (keys_of(Gate), ["suites"]),
+    "metrics": (all_metrics(), ["metrics"]),
+    "formats": (reader_names(), ["config"]),
+    "commands": (commands(), ["commands"]),
+    "flags": (flags_of_commands(), ["commands"]),
+    "lists of objects": (all_listings(), ["commands"]),
+    "Python names": (pytest_mono3d.__all__, ["python"]),
+}
+
+
+@pytest.mark.parametrize("kind", DOCUMENTED)
+def test_every_name_is_documented(kind):
+    names, pages = DOCUMENTED[kind]
+    assert sorted(set(names) - names_in(*pages)) == []
+
+
+def test_every_pytest_option_and_fixture_is_documented():
+    listed = shell("pytest --help") + shell("pytest --fixtures")
+    names = set(re.findall(r"(?m)^ *(--mono3d-[\w-]+|mono3d_\w+)", listed))
+    assert {"--mono3d-det-path", "mono3d_result", "mono3d_baselines_dir"} <= names
+    assert sorted(names - names_in("suites")) == []
