@@ -66,6 +66,8 @@ class Metric:
     culprits: str = ""
     #: Metrics with the same cause tend to move together, and a verdict names them once.
     cause: str = ""
+    #: Whether it counts one kind of its cause's mistakes, so that it can say what a change is made of.
+    is_kind: bool = False
 
     def show(self, value: float | None, sign: str = "") -> str:
         """`value` with its unit. `sign` is "+" for a difference."""

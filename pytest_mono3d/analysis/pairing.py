@@ -82,7 +82,7 @@ class Pairing:
     def caveats(self) -> list[str]:
         return [*self.notes, *filter(None, [self.coverage.caveat])]
 
-    @property
+    @cached_property
     def has_clips(self) -> bool:
         """Whether the cases are real clips. Mere groups of frames make every change look sure."""
         return all(case.is_clip for case in self.new.table.cases)

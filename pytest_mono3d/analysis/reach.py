@@ -13,6 +13,8 @@ from .measure import Metric
 from .pairing import Change, Pairing
 from .slices import Slice
 
+#: An object's error counts as changed if it moved by more than this, in its own unit (m or rad).
+_NOTICEABLE = 0.2
 _EDGES_M = (0.0, 10.0, 20.0, 30.0, 40.0, 60.0, 1000.0)
 #: A part with less of the data than this is too small to say "every" of, or to deny it.
 _SMALL_PART = 0.02
@@ -26,10 +28,7 @@ def share_of_labels(table: MatchTable, count: float) -> float:
 
 
 def reach(pairing: Pairing, metric: Metric, where: Slice, change: Change) -> float:
-    """About the share of all labels that are changed, net of those that changed the other way.
-
-    A measured error counts as changed if it moved by more than the better model's usual error.
-    """
+    """About the share of all labels that are changed, net of those that changed the other way."""
     old, new = pairing.sides(metric)
     values, table = (abs(change.model1 or 0), abs(change.model2 or 0)), new.table
     moved = abs(change.diff or 0)
@@ -43,10 +42,8 @@ def reach(pairing: Pairing, metric: Metric, where: Slice, change: Change) -> flo
         return share_of_labels(table, moved / (max(values) or 1) * new.population(metric, where))
     places = where.select(new.tally(metric).subjects)
     before, now = (np.abs(side.tally(metric).values.take(places)) for side in (old, new))
-    known = ~np.isnan(now - before)
-    before, now = before[known], now[known]
-    usual = min(before.sum(), now.sum()) / max(len(now), 1)
-    net = np.count_nonzero(now - before > usual) - np.count_nonzero(before - now > usual)
+    rise = now - before
+    net = np.count_nonzero(rise > _NOTICEABLE) - np.count_nonzero(rise < -_NOTICEABLE)
     return share_of_labels(table, abs(int(net)))
 
 

@@ -16,7 +16,7 @@ from ..analysis.slices import Slice
 from ..data.boxes import Array
 from ..document import Section
 from ..errors import NotStoredError
-from ..measures import all_listings
+from ..measures import all_listings, kinds_of
 from ..views.object_table import object_table
 from ..wording import counted
 from .command import Commands
@@ -187,6 +187,9 @@ def _breakdown(
             return figures.n_labels(part_metric, part) > 0
         return bool(figures.value(part_metric, part))
 
+    with suppress(NotStoredError):
+        kinds = [kind for kind in kinds_of(metric, table.settings) if matters(kind, where)]
+        add("By kind", "kind", [[kind.title, *cells(kind, where)] for kind in kinds])
     if not where.class_name and (single := metric.measure.for_one_class(metric)):
         parts = [where.cut(CLASS, name) for name in metric.measure.classes(single, table.settings)]
         rows = [
@@ -259,11 +262,12 @@ def _objects(
                 )
                 rankings |= {name: found} if len(found.subjects) else {}
         if rankings:
+            per_case = -(-_LISTED // max(len(where.cases(figures.table)), 1))
             sections = [
                 object_table(
                     ranking,
                     all_listings()[name],
-                    ranking.top(_LISTED, per_case=1),
+                    ranking.top(_LISTED, per_case),
                     paired is not None,
                 )
                 for name, ranking in rankings.items()

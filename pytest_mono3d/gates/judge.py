@@ -17,7 +17,7 @@ from ..measures.errors_3d import MEASURE as ERRORS_3D
 from ..wording import counted
 from . import explanation
 from .command import Commands
-from .movements import change_words, rounded
+from .movements import change_words, main_kind, rounded
 from .rules import Rule
 from .searching import ROUNDING, failing_slices
 from .verdict import UPDATING, Explanation, Status, Verdict
@@ -35,9 +35,8 @@ class Judge:
     #: While a new baseline is recorded, nothing is held against the old one.
     skip_baseline: bool = False
     commands: Commands | None = None
-    #: Whether a breach is explained only if none of its cause that is about as wide has been.
-    once_for_each_cause: bool = False
-    _explained: dict[str, Verdict] = field(default_factory=dict)
+    #: By cause, the widest breach so far. If it is given, only a wider one is explained in full.
+    explained: dict[str, Verdict] | None = None
     _live: dict[tuple[Rule, bool], Sequence[Slice]] = field(default_factory=dict)
 
     def verdicts(self, rule: Rule, where: Slice) -> list[Verdict]:
@@ -55,18 +54,12 @@ class Judge:
         verdict: Verdict,
         bound: tuple[int, float],
     ) -> Verdict:
-        """`verdict`, failed and explained. `bound` is a limit, after 1 for a max or -1 for a min.
-
-        `figures` may be those of one case alone.
-        """
+        """`verdict`, failed and explained. `bound` is a limit, after 1 for a max or -1 for a min."""
         (sign, limit), value = bound, verdict.value or 0
         shown = [f"{text} {metric.unit}".rstrip() for text in rounded(metric, value, limit)]
         side = "over the max" if sign > 0 else "under the min"
-        verdict = replace(
-            verdict,
-            words=f"{metric.title} {shown[0]}{_within(where)}, {side} of {shown[1]}",
-            reach=share_of_labels(self.figures.table, figures.n_labels(metric, where)),
-        )
+        words = f"{metric.title} {shown[0]}{_within(where)}, {side} of {shown[1]}"
+        verdict = replace(verdict, words=words)
         if not self._explains(verdict):
             headline = explanation.bound_headline(metric, where, value, limit, sign, verdict.n or 0)
             return _breached(verdict, "failed", Explanation(headline))
@@ -75,10 +68,12 @@ class Judge:
         return _breached(verdict, "failed", details)
 
     def _explains(self, verdict: Verdict) -> bool:
-        widest = self._explained.setdefault(verdict.cause, verdict)
+        if self.explained is None:
+            return True
+        widest = self.explained.setdefault(verdict.cause, verdict)
         if (verdict.is_loss, verdict.reach) > (widest.is_loss, _WIDER * widest.reach):
-            widest = self._explained[verdict.cause] = verdict
-        return verdict == widest or not self.once_for_each_cause
+            widest = self.explained[verdict.cause] = verdict
+        return verdict == widest
 
     def _as_loss(self, verdict: Verdict, metric: Metric, where: Slice) -> Verdict:
         """`metric` is the one that shows the loss."""
@@ -86,7 +81,9 @@ class Judge:
         return replace(
             verdict,
             cause=metric.cause or metric.title,
-            words=change_words(metric, change) + _within(where),
+            words=change_words(metric, change)
+            + _within(where)
+            + main_kind(self.pairing(), metric, where),
             reach=reach(self.pairing(), metric, where, change),
             is_loss=True,
         )
@@ -165,7 +162,10 @@ class Judge:
         verdict = replace(verdict, excess=_share(sign * (value - limit), limit))
         if sign * (value - limit) <= ROUNDING:
             return verdict
-        return self.past_a_bound(figures, metric, where, verdict, (sign, limit))
+        share = share_of_labels(figures.table, figures.n_labels(metric, where))
+        return self.past_a_bound(
+            figures, metric, where, replace(verdict, reach=share), (sign, limit)
+        )
 
     def _in_every_case(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         """The verdict of the worst case. The labels decide which count, so none escapes by misses."""
@@ -218,7 +218,7 @@ class Judge:
         status: Status = "failed" if certain or self.strict else "inconclusive"
         verdict, details = self._as_loss(verdict, shown, where), Explanation(headline)
         # The terminal prints no details of an inconclusive gate, so it must not use up its cause.
-        if self._explains(verdict) if status == "failed" else not self.once_for_each_cause:
+        if self._explains(verdict) if status == "failed" else self.explained is None:
             details = explanation.of_regression(
                 self.pairing(), shown, where, headline, self.commands
             )

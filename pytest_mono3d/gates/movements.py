@@ -12,7 +12,7 @@ from ..analysis.slices import Slice
 from ..data.boxes import BOX3D_NAMES, Array
 from ..data.table import MatchTable
 from ..errors import NotStoredError
-from ..measures import measures_on
+from ..measures import kinds_of, measures_on
 from ..measures.findings import ROUTINE_FINDINGS
 from ..views.evaluation_report import run_notes
 from ..wording import counted, printable
@@ -40,7 +40,7 @@ def standing_against(pairing: Pairing, figures: Figures, model: str, baseline: s
         sizes.append(counted(common, "common sample"))
     scope = f"{printable(model)} against {printable(baseline)}: {', '.join(sizes)}"
     if not coverage.caveat:
-        scope += "; 100% of cases and labels compared"
+        scope += f"; 100% of cases{' and labels' if coverage.labels else ''} compared"
     is_identical = _have_the_same_results(pairing.old.table, pairing.new.table)
     found = [] if is_identical else movements(pairing)
     return Standing(scope, [*pairing.caveats, *notes], routine, found, is_identical)
@@ -66,6 +66,17 @@ def change_words(metric: Metric, change: Change) -> str:
     return words if percent is None else f"{words} ({percent:+,.{int(abs(percent) < 10)}f}%)"
 
 
+def main_kind(pairing: Pairing, metric: Metric, where: Slice) -> str:
+    """Such as ", mainly duplicate detections"; empty unless one kind is most of what was added."""
+    with suppress(NotStoredError):
+        kinds = kinds_of(metric, pairing.new.table.settings)
+        added = {kind.title: max(pairing.change(kind, where).diff or 0, 0) for kind in kinds}
+        for title, count in added.items():
+            if count > sum(added.values()) / 2:
+                return f", mainly {title}"
+    return ""
+
+
 def rounded(metric: Metric, *values: float) -> list[str]:
     """With about three digits, and more if it takes more to tell them apart."""
     largest = max(map(abs, values))
@@ -85,6 +96,8 @@ def _movement(pairing: Pairing, opposite: Pairing, metric: Metric, change: Chang
         return Movement(direction, metric.name, cause)
     if direction != "unclear" and (place := place_of_change(pairing, metric, is_loss)):
         words += f", {place}"
+    if direction == "worse":
+        words += main_kind(pairing, metric, Slice())
     return Movement(direction, metric.name, cause, words, reach(pairing, metric, Slice(), change))
 
 

@@ -14,6 +14,7 @@ _BUILT_IN = (
     "false_positives",
     "lead",
     "stability",
+    "parity",
     "kitti_protocol",
     "let_protocol",
     "nuscenes_protocol",
@@ -36,11 +37,18 @@ def all_measures() -> list[Measure]:
 
 
 def measures_on(settings: Settings) -> list[Measure]:
-    return [measure for measure in all_measures() if measure.is_on(settings)]
+    possible = (m for m in all_measures() if settings.dataset.has_labels or not m.needs_labels)
+    return [measure for measure in possible if measure.is_on(settings)]
 
 
 def all_metrics() -> dict[str, Metric]:
     return {name: m for measure in all_measures() for name, m in measure.metrics.items()}
+
+
+def kinds_of(metric: Metric, settings: Settings) -> list[Metric]:
+    """The counts that the mistakes behind `metric` divide into."""
+    kinds = (m for measure in measures_on(settings) for m in measure.metrics.values() if m.is_kind)
+    return [kind for kind in kinds if kind.cause == metric.cause and not metric.is_kind]
 
 
 def all_listings() -> dict[str, Metric]:

@@ -47,7 +47,7 @@ class FalsePositives(Measure):
         for kind, title in FP_TYPES.items():
             name = f"fp_{kind}"
             self.listings[name] = self.declare(
-                name, title, "count", "lower", listing=name, **shared
+                name, title, "count", "lower", listing=name, is_kind=True, **shared
             )
         self.headlines = [self.rate]
 

@@ -4,7 +4,6 @@ Under xdist the controller has imported nothing heavy so far, and does so only i
 """
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -111,14 +110,14 @@ class Closing:
         return RunOutcome(state, model, left_out, tuple(problems), tuple(self._verdict_lines()))
 
     def _verdict_lines(self) -> list[Line]:
-        by_file = Counter(suite.file for suite in self._ran)
+        """Files that use the same config judge the same results, and so count as one suite."""
         findings = {}
-        for suite in self._ran:
-            name = os.path.relpath(suite.file, self._options.root)
-            name += f" on {os.path.basename(suite.config)}" if by_file[suite.file] > 1 else ""
+        for config in dict.fromkeys(suite.config for suite in self._ran):
+            own = [suite for suite in self._ran if suite.config == config]
+            standing = next(filter(None, (suite.standing for suite in own)), None)
             # What could not be evaluated is told once, as a problem.
-            judged = [v for v in suite.verdicts if v.cause or suite.breached]
-            findings[name] = SuiteFindings(suite.standing, judged)
+            judged = [v for suite in own for v in suite.verdicts if v.cause or suite.breached]
+            findings[os.path.relpath(config, self._options.root)] = SuiteFindings(standing, judged)
         return verdict_lines(findings)
 
     def _check_the_run(self, internal_error: bool) -> None:

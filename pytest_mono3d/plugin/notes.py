@@ -10,6 +10,7 @@ import pytest
 
 from ..analysis.axes import CASES
 from ..analysis.measure import Metric
+from ..analysis.reach import share_of_labels
 from ..analysis.slices import Slice
 from ..api.result import CaseResult, Result
 from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
@@ -218,18 +219,23 @@ def _held(reading: Reading) -> Verdict:
 def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Verdict:
     metric, figures, where = reading.metric, reading.result.figures, reading.where
     n = figures.population(metric, where)
+    reach = share_of_labels(figures.table, figures.n_labels(metric, where))
     if isinstance(reading.result, CaseResult):
-        where = where.cut(CASES, (reading.result.name,))
+        where, reach = where.cut(CASES, (reading.result.name,)), reach / len(suite.cases())
     verdict = replace(
         _held(reading),
         slice=str(where),
         limit=f"{op} {limit:g} {metric.unit}".rstrip(),
         n=n,
+        reach=reach,
         where=where.stated,
     )
-    # A test of one case must not need the other cases, which may be at fault.
-    judge = suite.judge.value_if_made() or Judge(
-        figures, lambda: suite.comparison().pairing, commands=suite.commands
+    # Not the suite's own judge, as a test of one case must not need the other cases.
+    judge = Judge(
+        figures,
+        lambda: suite.comparison().pairing,
+        commands=suite.commands,
+        explained=suite.explained,
     )
     bound = 1 if op[0] == "<" else -1, limit
     return judge.past_a_bound(figures, metric, where, verdict, bound)

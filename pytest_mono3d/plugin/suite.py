@@ -19,6 +19,8 @@ from ..gates.command import Commands
 from ..gates.judge import Judge
 from ..gates.movements import standing_against, standing_alone
 from ..gates.standing import Standing
+from ..gates.verdict import Verdict
+from ..store.archive import Archive
 from ..store.run_folder import TaskSlots
 from ..store.table_files import baseline_path, read_table
 from .options import Options
@@ -38,6 +40,8 @@ class Suite:
         self._rematching = Once(self._rematching_slots)
         self.comparison = Once(self._compared)
         self.judge = Once(self._judge)
+        #: For its judges, which without -v explain each cause once.
+        self.explained: dict[str, Verdict] | None = None if options.is_verbose else {}
 
     @property
     def model_name(self) -> str:
@@ -97,7 +101,9 @@ class Suite:
         """A gate that needs the baseline tells what is wrong with it, so this does not."""
         figures = self.result().figures
         alone = standing_alone(figures, self.model_name)
-        if not self.config.baseline or self.is_updating:
+        if not self.config.baseline:
+            return replace(alone, scope=f"{alone.scope}; no baseline to compare with")
+        if self.is_updating:
             return alone
         try:
             pairing = self.comparison().pairing
@@ -132,7 +138,7 @@ class Suite:
                 "`pytest --mono3d-update-baseline`. If you have one, pytest took the wrong folder for "
                 "its rootdir: put an empty pytest.ini beside baselines/"
             )
-        return Model(path.parent.name, read_table(path))
+        return Model(Archive(path).header.label or path.parent.name, read_table(path))
 
     def _compared(self) -> Comparison:
         result = self.result()
@@ -157,5 +163,5 @@ class Suite:
             self._options.strict,
             self.is_updating,
             self.commands,
-            once_for_each_cause=not self._options.is_verbose,
+            self.explained,
         )

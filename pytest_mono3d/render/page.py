@@ -17,6 +17,7 @@ from ..gates.verdict import WORST_FIRST, PythonTest, Verdict
 from ..measures import all_listings, all_metrics
 from ..measures.detection_2d import MEASURE as DETECTION
 from ..measures.errors_3d import MEASURE as ERRORS_3D
+from ..measures.parity import MEASURE as PARITY
 from ..views.gallery import Gallery
 from ..views.overview import ByClass, Overview, overview
 from ..views.profiles import charted_ranges
@@ -75,7 +76,9 @@ def page(
 def _drawn(new: Figures, pairing: Pairing | None, verdicts: Sequence[Verdict]) -> dict[str, Any]:
     table, views = new.table, overview(new, pairing)
     errors = ERRORS_3D.charted(table.settings) if views.errors_by_distance else []
-    mistakes = list(DETECTION.listings.values()) if "detections.matched" in table else []
+    mistakes = list(DETECTION.listings.values()) if views.has_detections else []
+    if pairing and not table.settings.dataset.has_labels:
+        mistakes = [PARITY.unmatched_rate]
     gallery = Gallery(new, pairing, [*errors[:1], *mistakes])
     overall = gallery.add_slice(Slice(), [*errors[::2], *mistakes])
     gate_objects = _gates_objects(gallery, verdicts)

@@ -46,7 +46,9 @@ def verdict_lines(suites: Mapping[str, SuiteFindings]) -> list[Line]:
         if len(own) > most:
             rest = own[most - 1 :]
             causes = list(dict.fromkeys(line.cause for line in rest))
-            words = f"and also: {listing(causes)}" if all(causes) else f"and {len(rest):,} more"
+            words = (
+                f"and the same for {listing(causes)}" if all(causes) else f"and {len(rest):,} more"
+            )
             own[most - 1 :] = [Line(group, words)]
         lines += own
     return lines

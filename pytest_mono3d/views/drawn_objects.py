@@ -3,12 +3,14 @@
 A footprint is [x, z, length, width, yaw] about its centre. Keys are short, as there are thousands.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..analysis.ranking import Ranking
 from ..analysis.subjects import Subjects, centred_detections
+from ..analysis.two_models import TwoModelTable
 from ..data.boxes import LENGTH, WIDTH, YAW, Array, X, Z, spread
 from ..data.indexing import run_starts, spans
 from ..data.sides import box3d_at
@@ -25,10 +27,34 @@ _NEAR_A_GHOST_M = 8.0
 _POINTS_OF_A_TRACK = 40
 
 
-def drawn_labels(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
+def drawn_objects(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
+    if isinstance(table := ranking.subjects.table, TwoModelTable):
+        return _drawn_partners(ranking, table)
+    return (_drawn_labels if ranking.subjects.group == "labels" else _drawn_ghosts)(
+        ranking, baseline
+    )
+
+
+def _drawn_partners(ranking: Ranking, table: TwoModelTable) -> list[Drawn]:
+    subjects = ranking.subjects
+    columns: dict[str, list[Any]] = {"unlabelled": [1 for _ in subjects.rows]}
+    both = table.detections(subjects.group, subjects.rows)
+    for name, side, rows in zip(("old", "new"), (table.old, table.new), both, strict=True):
+        has_one, rows = rows >= 0, rows[rows >= 0]
+        score = spread(side.take("detections.score", rows), has_one, len(subjects))
+        box3d = spread(centred_detections(side, rows), has_one, len(subjects))
+        columns |= {name: _footprints(box3d), f"{name}Score": _listed(score, 2)}
+    if ranking.error is not None:
+        columns["difference"] = _listed(ranking.error, 4)
+    return _drawn(replace(ranking, error=None), columns)
+
+
+def _drawn_labels(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
     table, rows = ranking.subjects.table, ranking.subjects.rows
     truth = box3d_at(table, "labels", rows)
-    columns = {"label": _footprints(truth), "pixels": _listed(label_boxes(table, rows), 0)}
+    flat = np.isnan(truth[:, Z])
+    pixels = spread(label_boxes(table, rows[flat]), flat, len(rows))
+    columns = {"label": _footprints(truth), "pixels": _listed(pixels, 0)}
     for name, side in (("new", table), ("old", baseline)):
         if side:
             box3d, score = _answers(side, rows, truth)
@@ -40,16 +66,18 @@ def drawn_labels(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
     return _drawn(ranking, columns)
 
 
-def drawn_detections(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
+def _drawn_ghosts(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
     """Each with the nearest label, and with the baseline's detection in the same place."""
     subjects = ranking.subjects
     table, box3d = subjects.table, centred_detections(subjects.table, subjects.rows)
+    flat = np.isnan(box3d[:, Z])
+    pixels = spread(detection_details(table, subjects.rows[flat])["det_box"], flat, len(flat))
     columns = {
         "new": _footprints(box3d),
         "newScore": _listed(subjects.column("score"), 2),
-        "pixels": _listed(detection_details(table, subjects.rows)["det_box"], 0),
+        "pixels": _listed(pixels, 0),
         "near": _footprints(_nearest_labels(table, subjects.column("frame"), box3d)),
-        "ghost": [1 for _ in box3d],
+        "unlabelled": [1 for _ in box3d],
     }
     if baseline and "detections.box" in baseline:
         twin, score = _twins(subjects, baseline)
@@ -98,14 +126,10 @@ def _drawn(ranking: Ranking, columns: dict[str, list[Any]]) -> list[Drawn]:
     for name, errors in (("newError", ranking.error), ("oldError", ranking.baseline_error)):
         if errors is not None:
             columns[name] = _listed(errors, 3)
-    drawn = [
+    return [
         {name: value for name, value in zip(columns, row, strict=True) if value is not None}
         for row in zip(*columns.values(), strict=True)
     ]
-    for one in drawn:
-        if one.keys() & {"label", "new"}:
-            one.pop("pixels", None)
-    return drawn
 
 
 def _answers(table: MatchTable, labels: Array, truth: Array) -> tuple[Array, Array]:

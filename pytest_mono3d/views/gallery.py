@@ -17,7 +17,7 @@ from ..analysis.subjects import Subjects
 from ..data.boxes import Array
 from ..data.indexing import place_in_run, run_starts, stable_order
 from ..errors import NotStoredError
-from .drawn_objects import depth_tracks, drawn_detections, drawn_labels
+from .drawn_objects import depth_tracks, drawn_objects
 from .object_table import listing_title
 
 #: Together these keep a page under 5 MB, whatever the size of the run.
@@ -81,11 +81,10 @@ class Gallery:
                 continue
             (title, ranking), places = found, np.unique(np.concatenate(chosen))
             ranking = ranking.take(places)
-            is_label = ranking.subjects.group == "labels"
-            objects = (drawn_labels if is_label else drawn_detections)(ranking, baseline)
+            objects = drawn_objects(ranking, baseline)
             rows[key] = len(lists), places
             lists.append({"title": title, "unit": key[0].unit, "objects": objects})
-            if is_label:
+            if ranking.subjects.group == "labels":
                 # In the order of the selections, so that the gates' objects are the first to have one.
                 wanted = np.searchsorted(places, np.concatenate([p[:1] for p in chosen] + chosen))
                 most = _MOST_TRACKS // len(self._rankings)
@@ -105,9 +104,9 @@ class Gallery:
         return found[1] if found else None
 
     def _ranked(self, listing: Metric, pairing: Pairing | None) -> tuple[str, Ranking]:
-        if pairing and is_measured(listing):
+        if pairing and (is_measured(listing) or listing.needs_baseline):
             worse = worsened_subjects(pairing, listing, Slice())
-            if len(worse.subjects):
+            if len(worse.subjects) or listing.needs_baseline:
                 return listing_title(listing, True), worse
         title, ranking = listing_title(listing, False), worst_subjects(self._new, listing, Slice())
         if pairing and not is_measured(listing):

@@ -15,6 +15,7 @@ from ..analysis.subjects import Subjects
 from ..data.boxes import Array
 from ..document import Section
 from ..errors import NotStoredError
+from ..measures import measures_on
 from ..measures.detection_2d import MEASURE as DETECTION
 from ..measures.errors_3d import MEASURE as ERRORS_3D
 from ..measures.false_positives import MEASURE as FALSE_POSITIVES
@@ -54,6 +55,8 @@ class CaseColumn:
 
 @dataclass
 class Overview:
+    #: Whether misses and false positives are known.
+    has_detections: bool
     errors_by_distance: list[ByClass] = field(default_factory=list)
     errors_sideways: list[ByClass] = field(default_factory=list)
     mistakes_by_distance: list[ByClass] = field(default_factory=list)
@@ -78,8 +81,9 @@ def overview(new: Figures, pairing: Pairing | None) -> Overview:
         names = metric.measure.classes(metric, settings)
         return [name for name in names if new.n_labels(metric, of_class(name))][:_MAX_CLASSES]
 
-    settings, views = new.table.settings, Overview()
-    has_2d = DETECTION.is_on(settings) and "detections.matched" in new.table
+    settings = new.table.settings
+    views = Overview(settings.dataset.has_labels and "detections.matched" in new.table)
+    has_2d = views.has_detections and DETECTION.is_on(settings)
     has_3d = ERRORS_3D.is_on(settings) and new.table.length("samples")
     errors = ERRORS_3D.charted(settings) if has_3d else []
     classes = labelled(errors[0]) if errors else []
@@ -148,7 +152,7 @@ def _add_cases(
 
     table, columns = new.table, views.case_columns
     views.case_order = np.arange(len(table.cases))
-    if "detections.matched" in table:
+    if views.has_detections:
         labels = np.array([case.findings.get("labels", 0) for case in table.cases])
         columns += [CaseColumn("frames", table.frames_by_case()), CaseColumn("labels", labels)]
     for metric in metrics:
@@ -161,7 +165,7 @@ def _add_cases(
                 columns.append(CaseColumn(heading, values - by_case(old, metric), True, is_low))
         if metric is metrics[0]:
             views.case_order = np.argsort(columns[-1].values * (1 if is_low else -1), kind="stable")
-    if pairing and ERRORS_3D.is_on(table.settings):
+    if pairing and ERRORS_3D in measures_on(table.settings):
         for name, rows in zip(("lost", "gained"), pairing.unique_samples(), strict=True):
             columns.append(
                 CaseColumn(name, np.diff(np.searchsorted(rows, table.offsets("labels"))))

@@ -64,7 +64,7 @@ function answer(object, side, unit) {
   const [error, score] = [object[`${side}Error`], object[`${side}Score`]];
   if (error !== undefined) return `${error.toFixed(2)} ${unit}`;
   const scored = score === undefined ? "" : `score ${score.toFixed(2)}`;
-  if (object.ghost) return scored || "nothing there";
+  if (object.unlabelled) return scored || "nothing there";
   return [object[`${side}Missed`] ? "missed" : "found", scored].filter(Boolean).join(", ");
 }
 
@@ -79,7 +79,7 @@ function showObjects(holder, name) {
     const cards = add(holder, "div", "", { class: "cards" });
     for (const object of rows.map(row => objects[row])) {
       const card = add(cards, "figure"), caption = add(card, "figcaption");
-      const [caseName, frame, className] = object.at, box = object.label ?? object.new;
+      const [caseName, frame, className] = object.at, box = object.label ?? object.new ?? object.old;
       add(caption, "b", `${caseName} / ${frame}`);
       add(caption, "span", box ? `${className}, x\u00a0${box[0].toFixed(1)}, z\u00a0${box[1].toFixed(1)}` : className);
       if (object.pixels) add(caption, "span", `no 3D values; image box ${object.pixels.join(", ")}`, { class: "hint" });
@@ -87,6 +87,7 @@ function showObjects(holder, name) {
         add(caption, "span", `baseline: ${answer(object, "old", unit)}`, { class: "hint" });
       }
       add(caption, "span", `this model: ${answer(object, "new", unit)}`);
+      if ("difference" in object) add(caption, "span", `difference: ${object.difference} ${unit}`);
       drawFromAbove(card, object);
       if (object.track) drawTrack(card, object.track);
     }
