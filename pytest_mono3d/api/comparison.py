@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from copy import copy
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -26,9 +26,13 @@ from ..render.comparison_text import comparison_summary
 from ..render.output import write_comparison
 from ..store.atomic import staged
 from ..views.comparison_report import comparison_report, paired_figures
+from ..views.scalars import scalars
 from .evaluation import evaluate
 from .result import Result
 from .sources import Model, ModelSource, open_models
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 def compare(
@@ -135,6 +139,16 @@ class Comparison:
     ) -> list[Verdict]:
         """Raises GateFailure if this model lost more than the share `max` of the baseline's samples."""
         return self.assert_gate("lost_fraction", class_name, max=max, **keys)
+
+    def objects(self) -> "pyarrow.Table":
+        """A row for each label and each false positive, with `model1_` and `model2_` columns."""
+        from ..views.object_rows import objects_table
+
+        return objects_table(self.pairing.new.table, self.pairing.old.table)
+
+    def scalars(self) -> dict[str, float]:
+        """Every defined figure of the report, under a name such as `2d_comparison/overall/map/diff`."""
+        return scalars(self.report)
 
     def write(
         self, folder: str | os.PathLike[str], formats: Collection[str] = ("json", "txt", "md")

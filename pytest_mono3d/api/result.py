@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -22,7 +22,11 @@ from ..render.evaluation_text import evaluation_summary
 from ..render.output import write_evaluation
 from ..store.atomic import staged
 from ..views.evaluation_report import evaluation_report
+from ..views.scalars import scalars
 from ..wording import suggestion
+
+if TYPE_CHECKING:
+    import pyarrow
 
 #: Told of each figure that is read (result, metric, slice, value). Gives the value to return.
 Observer = Callable[["Result", Metric, Slice, float], float]
@@ -68,6 +72,16 @@ class Result:
             raise ConfigError(f"no case {name!r}; {suggestion(name, self.cases)}")
         table = self.table.take_cases(np.array([self.table.case_index[name]]))
         return CaseResult(self.config, Figures(table))
+
+    def objects(self) -> "pyarrow.Table":
+        """A row for each kept label and each false positive. `outcome` is tp, fn or fp."""
+        from ..views.object_rows import objects_table
+
+        return objects_table(self.table)
+
+    def scalars(self) -> dict[str, float]:
+        """Every defined figure of the report, under a name such as `2d/overall/map`."""
+        return scalars(self.report)
 
     def write(self, folder: str | os.PathLike[str], *, detailed_matches: bool = False) -> None:
         """Write the match table and the reports that `output` asks for, all or none."""

@@ -143,7 +143,7 @@ def _worst(command: argparse.ArgumentParser) -> None:
         "--error",
         default="heading",
         metavar="ERROR",
-        help="what to list: heading (the default), longitudinal, lateral, missed, fp, lead_miss, flicker and more",
+        help="heading (the default), longitudinal, lateral, missed, fp, lead_miss, flicker and more",
     )
     add("--threshold", type=float, help="only errors (with --baseline, increases) over this")
     add("--top-k", type=_positive, default=100, metavar="N", help="default %(default)s")
@@ -250,6 +250,56 @@ def _convert(command: argparse.ArgumentParser) -> None:
     config_flags(command)
 
 
+def _parity(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "baseline", metavar="A", help="the results that count as right, such as the trained model's"
+    )
+    add("model", metavar="B", help="the results to check, such as the deployed model's")
+    add("--output-dir", default="parity_results", metavar="DIR", help="default %(default)s")
+    _force(command)
+    config_flags(
+        command, without=("--det-path", "--gt-format", "--ap-method", "--heading-tolerance")
+    )
+    engine_flags(command)
+
+
+def _thresholds(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--precision", required=True, type=float, metavar="SHARE", help="to reach, such as 0.95")
+    add("--input", metavar="PATH", help="an output folder or matches.npz; or use --config")
+    config_flags(command)
+    engine_flags(command)
+
+
+def _export(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--input", metavar="PATH", help="an output folder or matches.npz; or use --config")
+    add(
+        "--baseline",
+        metavar="PATH",
+        help="put this model on each row too: a stored baseline, output, config or folder of results",
+    )
+    add("--output", default="objects.parquet", metavar="FILE", help="default %(default)s")
+    _force(command)
+    config_flags(command)
+    engine_flags(command)
+
+
+def _trend(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="output folders, oldest first; or a history file, or a folder of baselines "
+        "(default: baselines, here or in a folder above)",
+    )
+    add("--last", type=_positive, default=10, metavar="N", help="releases to print (%(default)s)")
+    add("--output", default="trend.html", metavar="FILE", help="the page; default %(default)s")
+    _force(command)
+
+
 def _schema(command: argparse.ArgumentParser) -> None:
     """No flags."""
 
@@ -331,6 +381,34 @@ _COMMANDS = (
         _convert,
         "write the labels and results as two Parquet tables, which are quicker to read",
         "--config roi0.yaml --output tables",
+    ),
+    (
+        "parity",
+        "parity_command",
+        _parity,
+        "compare two models' results object by object, with no labels",
+        "results/trained results/deployed --output-dir out/parity",
+    ),
+    (
+        "thresholds",
+        "thresholds",
+        _thresholds,
+        "find each class's lowest score threshold that gives a precision",
+        "--config roi0.yaml --precision 0.95",
+    ),
+    (
+        "export",
+        "export",
+        _export,
+        "write a Parquet table with a row for each label and each false positive",
+        "--config roi0.yaml --output objects.parquet",
+    ),
+    (
+        "trend",
+        "trend_command",
+        _trend,
+        "show the main figures across releases, or across output folders",
+        "out/v1 out/v2 out/v3",
     ),
     (
         "schema",

@@ -1,6 +1,7 @@
 """Flags that several commands share. A flag whose `dest` has a dot overrides that key of the config."""
 
 import argparse
+from collections.abc import Container
 from typing import Any
 
 from ..readers import reader_names
@@ -37,12 +38,13 @@ _OVERRIDES: dict[str, tuple[str, str, dict[str, Any]]] = {
 }  # fmt: skip
 
 
-def config_flags(command: argparse.ArgumentParser) -> None:
+def config_flags(command: argparse.ArgumentParser, without: Container[str] = ()) -> None:
     group = command.add_argument_group("config (flags override the file)")
     group.add_argument("--config", metavar="FILE", help="a YAML config or suite")
     for flag, (key, summary, options) in _OVERRIDES.items():
         any_case: dict[str, Any] = {"type": str.lower} if "choices" in options else {}
-        group.add_argument(flag, dest=key, help=summary, **any_case | options)
+        if flag not in without:
+            group.add_argument(flag, dest=key, help=summary, **any_case | options)
     group.add_argument(
         "--protocol",
         action="append",

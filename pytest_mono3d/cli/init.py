@@ -13,7 +13,7 @@ import yaml
 
 from ..config.layer import PATH_KEYS
 from ..config.merging import nested
-from ..config.settings import AS_IN_2D
+from ..config.settings import AS_IN_2D, USUAL_RANGES
 from ..config.yaml_text import Dumper
 from ..data.table import MatchTable
 from ..engine.loading import load_config
@@ -25,7 +25,6 @@ from ..wording import counted, printable
 from .overrides import config_of, overrides_of
 from .workers import engine
 
-_USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]
 _MIN_MATCHED_SHARE = 0.05
 
 
@@ -44,7 +43,7 @@ def run_init(arguments: Namespace) -> None:
         )
     stated = {k: v for k, v in overrides_of(arguments).items() if not k.startswith("performance.")}
     if config.metrics_3d.enabled and not config.metrics_3d.distance_ranges:
-        stated["metrics_3d.distance_ranges"] = _USUAL_RANGES
+        stated["metrics_3d.distance_ranges"] = USUAL_RANGES
     if config.metrics_3d.enabled and config.metrics_3d.conf_threshold is None:
         stated["metrics_3d.conf_threshold"] = AS_IN_2D
     baseline = {"baseline": {"name": arguments.name}}

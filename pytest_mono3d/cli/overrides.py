@@ -23,8 +23,14 @@ def overrides_of(arguments: Namespace) -> dict[str, Any]:
     return overrides
 
 
-def config_of(arguments: Namespace) -> Config:
+def config_of(arguments: Namespace, needs_labels: bool = True) -> Config:
     overrides = overrides_of(arguments)
     if not arguments.config and not {"dataset.gt_path", "dataset.det_path"} <= overrides.keys():
         raise ConfigError("give --config, or both --gt-path and --det-path")
-    return load_config(arguments.config or {}, overrides)
+    config = load_config(arguments.config or {}, overrides)
+    if needs_labels and not config.dataset.has_labels:
+        raise config.error(
+            "dataset.gt_path",
+            f"mono3d {arguments.command} needs labels; state them, or pass --gt-path",
+        )
+    return config

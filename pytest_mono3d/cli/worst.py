@@ -1,6 +1,5 @@
 """`mono3d worst`."""
 
-import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -8,27 +7,23 @@ from typing import Any
 
 from ..analysis.figures import Figures
 from ..analysis.ranking import is_measured, worsened_subjects, worst_subjects
-from ..api.sources import ModelSource, open_models
+from ..api.sources import open_models
 from ..config.settings import Config
 from ..config.yaml_text import parse_value
 from ..document import section_text
 from ..engine.lining_up import pair_tables
-from ..engine.loading import load_config
 from ..errors import ConfigError
 from ..gates.lookup import find_slice, usable
 from ..measures import all_listings
 from ..readers.dataset import find_dataset
 from ..render.listings import as_json
-from ..render.output import EVALUATION, report_name
 from ..render.worst_text import statistics_section
 from ..store.atomic import write_whole
-from ..store.detailed import DETAILED_FILE
 from ..store.replacing import require_replaceable
-from ..store.table_files import MATCHES_FILE
 from ..views.object_table import object_table
 from ..views.worst_list import WorstListing, listing_statistics, worst_objects
 from ..wording import counted, printable, suggestion
-from .overrides import config_of, overrides_of
+from .inputs import baseline_source, model_source
 from .workers import engine
 
 _PRINTED_WITH_OUTPUT = 20
@@ -36,18 +31,16 @@ _LISTING_START = rb'\{\s*"error":.*"since_baseline":'
 
 
 def run_worst(arguments: Namespace) -> None:
-    if arguments.input and arguments.config:
-        raise ConfigError("give --input or --config, not both")
     if arguments.output:
         require_replaceable(Path(arguments.output), _LISTING_START, arguments.force)
-    model: ModelSource = arguments.input or config_of(arguments)
-    if arguments.input and arguments.input.lower().endswith((".yaml", ".yml")):
-        model = load_config(arguments.input, overrides_of(arguments))
-    sources = [_baseline(arguments, model), model] if arguments.baseline else [model]
+    model = model_source(arguments, needs_labels=False)
+    sources = [baseline_source(arguments, model), model] if arguments.baseline else [model]
     if (listing := all_listings().get(arguments.error)) is None:
         raise ConfigError(
             f"--error: unknown {arguments.error!r}; {suggestion(arguments.error, all_listings())}"
         )
+    if listing.needs_baseline and not arguments.baseline:
+        raise ConfigError(f"--error {arguments.error} is about two models, so it needs --baseline")
     with engine(arguments) as evaluate:
         *old, table = (opened.table for opened in open_models(sources, evaluate))
         if "labels.frame" not in table:
@@ -86,7 +79,7 @@ def run_worst(arguments: Namespace) -> None:
     layout = {"gt_path": labels.gt_path, "gt_format": labels.gt_format}
     found = WorstListing(
         arguments.error,
-        pairing is not None,
+        pairing is not None and not listing.needs_baseline,
         statistics,
         objects,
         (image.width, image.height),
@@ -97,19 +90,6 @@ def run_worst(arguments: Namespace) -> None:
         path = printable(shlex.quote(arguments.output))
         print(f"\n{counted(len(found.objects), 'object')} written to {path}. To draw them:")
         print(f"  mono3d plot --input {path} --top-k 10")
-
-
-def _baseline(arguments: Namespace, model: ModelSource) -> ModelSource:
-    """A folder that holds no output of ours is the baseline's results, under the same config."""
-    path: str = arguments.baseline
-    if path.lower().endswith((".yaml", ".yml")):
-        return load_config(
-            path, {k: v for k, v in overrides_of(arguments).items() if k == "dataset.gt_path"}
-        )
-    ours = (MATCHES_FILE, DETAILED_FILE, report_name(EVALUATION, "json"))
-    if isinstance(model, Config) and os.path.isdir(path) and not set(ours) & set(os.listdir(path)):
-        return load_config(model, {"dataset.det_path": path})
-    return path
 
 
 def _slice_keys(arguments: Namespace) -> dict[str, Any]:

@@ -19,8 +19,12 @@ GateRange = Range | Literal["each", "outside"] | None
 Names = Text | tuple[Text, ...]
 
 MIN_COMMON = 0.7
+#: The ranges ahead, in metres, for commands that need some where the config has none.
+USUAL_RANGES = [[0, 15], [15, 30], [30, 60], [60, 999]]
 #: As `metrics_3d.conf_threshold`: the threshold, or thresholds, that precision and recall use.
 AS_IN_2D = "metrics_2d"
+#: As `dataset.gt_format`: the run has no labels, and only compares two models' results.
+NO_LABELS = "none"
 
 
 class Group(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,6 +50,10 @@ class DatasetSettings(Group, frozen=True):
     columns: dict[Text, Text] = {}
     camera: Text | None = None
     check_alignment: bool = True
+
+    @property
+    def has_labels(self) -> bool:
+        return self.gt_format != NO_LABELS
 
 
 class ImageSettings(Group, frozen=True):

@@ -85,6 +85,17 @@ class Boxes:
 class Labels(Boxes):
     faces: Array  # (m, 4, 3) centres in the order of FACES; NaN where a face is not valid
 
+    @classmethod
+    def none(cls) -> Self:
+        return cls(
+            frame=np.zeros(0, np.int32),
+            type=np.zeros(0, np.int16),
+            box=np.zeros((0, 4)),
+            has_3d=np.zeros(0, bool),
+            box3d=np.zeros((0, 7)),
+            faces=np.zeros((0, 4, 3)),
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Detections(Boxes):

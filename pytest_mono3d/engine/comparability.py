@@ -14,7 +14,7 @@ from ..wording import printable
 def under_todays_rules(own: Settings, today: Settings) -> Settings:
     """Today's settings, with the baseline model's own crop, pixels and score thresholds."""
     if own.image != today.image:
-        raise _incomparable({"image": _rules(own)["image"]}, _rules(today))
+        raise _incomparable({"image": rules_of_the_test(own)["image"]}, rules_of_the_test(today))
     threshold_3d = today.metrics_3d.conf_threshold
     if not {None, AS_IN_2D} & {_hashable(own.metrics_3d.conf_threshold), _hashable(threshold_3d)}:
         threshold_3d = _own_threshold(own.metrics_3d.conf_threshold, today)
@@ -43,7 +43,7 @@ def has_todays_rules(own: Settings, today: Settings) -> bool:
 
 def require_same_rules(own: Settings, today: Settings, has_face_fallbacks: bool) -> None:
     """For a baseline that cannot be matched again. Rules that cannot have moved it may differ."""
-    then, now = _rules(own), _rules(today)
+    then, now = rules_of_the_test(own), rules_of_the_test(today)
     if not has_face_fallbacks:
         del then["metrics_3d.face_fallback"]
     if not own.model.min_box_size_at_input_scale:
@@ -96,7 +96,7 @@ def _own_threshold(stated: Any, today: Settings) -> Any:
     return {name: score for name, score in stated.items() if name.lower() in known}
 
 
-def _rules(settings: Settings) -> dict[str, Any]:
+def rules_of_the_test(settings: Settings) -> dict[str, Any]:
     classes = classes_of(settings)
     unmapped = {name.lower() for name in classes.names}
     targets = [None if own == LEFT_OUT else classes.names[own] for own in classes.class_of_type]

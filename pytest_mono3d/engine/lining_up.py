@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..store.format1 import Format1Table
 from ..wording import listing
 from .comparability import has_todays_rules, require_same_rules, setting_notes
+from .frame_union import have_the_same_frames, paired_on_all_frames
 from .rematch import COVERED, Rematcher, cases_gone
 
 #: Gives the rematched parts, for a caller that has workers of its own.
@@ -32,6 +33,8 @@ def pair_tables(
     """`old` is the baseline. Where its labels or rules are not those of `new`, it is matched again."""
     if "labels.frame" not in new:
         raise InputError("a stored baseline holds no labels, so it can only be model 1")
+    if not new.settings.dataset.has_labels and not have_the_same_frames(old, new):
+        return paired_on_all_frames(old, new)
     notes, own_settings = [], old.settings
     if not (can_be_rematched(old) and can_be_rematched(new)):
         old, new, coverage = _case_by_case(old, new)
@@ -42,8 +45,8 @@ def pair_tables(
             )
     elif (
         "labels.frame" in old
-        and [(c.name, c.digest) for c in old.cases] == [(c.name, c.digest) for c in new.cases]
-        and (has_todays_rules(old.settings, new.settings))
+        and _test_set(old) == _test_set(new)
+        and has_todays_rules(old.settings, new.settings)
     ):
         coverage = Coverage([case.name for case in new.cases], _kept(new), _kept(new))
     else:
@@ -111,6 +114,10 @@ def _case_by_case(old: MatchTable, new: MatchTable) -> tuple[MatchTable, MatchTa
 def _on_cases(table: MatchTable, names: list[str]) -> MatchTable:
     taken = table.take_cases(np.array([table.case_index[name] for name in names]))
     return MatchTable(table.settings, taken.parts, table.findings)
+
+
+def _test_set(table: MatchTable) -> list[object]:
+    return [(case.name, case.digest, case.tags, case.is_clip) for case in table.cases]
 
 
 def _kept(table: MatchTable) -> int:

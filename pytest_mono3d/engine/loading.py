@@ -42,6 +42,11 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     return config
 
 
+def lack_of_labels(config: Config) -> dict[str, str]:
+    """Overrides for the config of this model's baseline: it needs no labels if this one has none."""
+    return {} if config.dataset.has_labels else {"dataset.gt_format": config.dataset.gt_format}
+
+
 def live_baseline(config: Config, overrides: Mapping[str, Any] | None = None) -> Config | None:
     """The config of the baseline model, unless there is none or it is stored."""
     stated = config.baseline
@@ -53,7 +58,7 @@ def live_baseline(config: Config, overrides: Mapping[str, Any] | None = None) ->
             config.missing_path(f"baseline.{key}", str(path), "file" if stated.config else "folder")
         )
     if stated.config:
-        baseline = load_config(stated.config, overrides)
+        baseline = load_config(stated.config, {**(overrides or {}), **lack_of_labels(config)})
     else:
         baseline = replace(config, dataset=replace(config.dataset, det_path=path), baseline=None)
     if baseline.dataset.det_path == config.dataset.det_path:

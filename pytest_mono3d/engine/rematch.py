@@ -13,8 +13,10 @@ from ..data.indexing import spans
 from ..data.part import CaseInfo, Part
 from ..data.sides import detections_in, label_side, labels_in
 from ..data.table import MatchTable
+from ..errors import ConfigError
 from ..matching.roi import Crop
 from ..measures import measures_on
+from ..wording import listing
 from .batches import keep_freed_memory
 from .comparability import under_todays_rules
 from .parts import model_part
@@ -89,7 +91,7 @@ class Rematcher:
 
     def _crop(self, case: CaseInfo, source: CaseInfo | None) -> Crop:
         own, today = self.settings.roi_gt, self._today.roi_gt
-        if (own.enabled, own.roi_config) == (today.enabled, today.roi_config):
+        if case.roi_bounds and (own.enabled, own.roi_config) == (today.enabled, today.roi_config):
             return Crop.at(self.settings, case.roi_bounds)
         return Crop.at(self.settings, (source or self._stored.cases[0]).roi_bounds)
 
@@ -105,8 +107,19 @@ class Rematcher:
             detections = detections.take(rows)
         frame = np.repeat(covered, stops - starts).astype(np.int32)
         types = self._todays_types[detections.type]
+        self._refuse_unknown(np.unique(detections.type[types < 0]).tolist())
         detections = replace(detections, frame=frame, type=types)
         return detections if (types >= 0).all() else detections.take(np.flatnonzero(types >= 0))
+
+    def _refuse_unknown(self, stored_types: list[int]) -> None:
+        """After a class is renamed, the baseline would seem to have found nothing of it."""
+        then = self._stored.classes
+        names = [then.types[t] for t in stored_types if then.class_of_type[t] != LEFT_OUT]
+        if names:
+            raise ConfigError(
+                f"the baseline has detections of classes that the config no longer knows: "
+                f"{listing(names)}. In classes.map, give each its new name, or null to leave it out"
+            )
 
     @cached_property
     def _todays_types(self) -> Array:

@@ -37,6 +37,10 @@ def usable(metric: Metric, settings: Settings, stated: Mapping[str, Any]) -> Met
                 else f"it takes {listing(sorted(metric.axes))}"
             )
             raise ConfigError(f"{metric.name} takes no {key}; {advice}")
+    if not settings.dataset.has_labels and (
+        metric.measure.needs_labels or not metric.needs_baseline
+    ):
+        raise ConfigError(f"{metric.name} needs labels, and this run has none; set dataset.gt_path")
     if need := metric.measure.unmet_need(metric, settings, is_ranged(stated)):
         raise ConfigError(f"{metric.name} needs {need}")
     return metric

@@ -1,21 +1,25 @@
 """`--mono3d-update-baseline`: store each suite's model, and show the old against the new."""
 
+import datetime
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..analysis.axes import of_class
+import msgspec
+import xxhash
+
 from ..analysis.slices import Slice
 from ..data.table import MatchTable
 from ..engine.lining_up import pair_tables
 from ..engine.loading import load_config
 from ..engine.rematch import cases_gone
 from ..errors import ConfigError, InputError, Mono3DError, NotStoredError
-from ..measures import measures_on
 from ..measures.findings import total
 from ..store.archive import Archive, NewerFormatError
-from ..store.atomic import staged
-from ..store.table_files import baseline_bytes, read_table
+from ..store.atomic import Staging, staged
+from ..store.history import Release, extended, history_path, lacking, read_history, release_in
+from ..store.table_files import PackedBaseline, read_table
+from ..views.trend import main_figures, release_of
 from ..wording import aligned, listing, printable
 from .options import Options
 from .suite import Suite
@@ -32,25 +36,55 @@ def update_baselines(suites: Sequence[Suite], options: Options) -> list[str]:
         raise Mono3DError(
             "no suite in this run has a stored baseline; add `baseline: {name: release}`"
         )
-    lines = []
     with staged(durable=True) as staging:
-        for path, suite in by_path.items():
-            table, name = suite.result().table, printable(os.path.relpath(path))
-            old = _old_baseline(path)
-            _refuse_lacking_cases(path, old, table)
-            content = baseline_bytes(
-                table, os.path.relpath(suite.config.source or "", options.root)
-            )
-            if old and path.read_bytes() == content:
-                lines.append(f"baseline unchanged: {name}")
-                continue
-            if options.keep_baselines and path.exists():
-                raise Mono3DError(f"{name} holds another model; choose another name, or delete it")
-            if old:
-                _refuse_another_suites_file(path, suite, options.root)
-            staging.write(path, content)
-            lines += [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]
+        return [
+            line
+            for path, suite in by_path.items()
+            for line in _update(staging, path, suite, options)
+        ]
+
+
+def _update(staging: Staging, path: Path, suite: Suite, options: Options) -> list[str]:
+    table, name = suite.result().table, printable(os.path.relpath(path))
+    old, history_file = _old_baseline(path), history_path(path)
+    _refuse_lacking_cases(path, old, table)
+    history = read_history(history_file)
+    # If the last update was killed between its two files, only the baseline has its entry.
+    added = lacking(history, release_in(path))
+    packed = PackedBaseline(table, os.path.relpath(suite.config.source or "", options.root))
+    header = Archive(path).header if old else None
+    if header and path.read_bytes() == packed.content(header.label, header.release):
+        lines = [f"baseline unchanged: {name}"]
+    else:
+        if options.keep_baselines and path.exists():
+            raise Mono3DError(f"{name} holds another model; choose another name, or delete it")
+        if old:
+            _refuse_another_suites_file(path, suite, options.root)
+        release = _next_release(suite, packed, history + added)
+        added += lacking(history + added, release)
+        staging.write(path, packed.content(options.label or "", msgspec.to_builtins(release)))
+        lines = [f"baseline written: {name}", *(_old_against_new(old, table) if old else [])]
+    if added:
+        # Files are renamed in this order, so the history never names a model that was not stored.
+        staging.write(history_file, extended(history_file, added))
+        labels = listing(release.label for release in added)
+        lines.append(f"history: added {labels} to {printable(os.path.relpath(history_file))}")
     return lines
+
+
+def _next_release(suite: Suite, packed: PackedBaseline, history: Sequence[Release]) -> Release:
+    """The last one, if its baseline was lost and is now recorded again."""
+    release = release_of(
+        suite.result().figures,
+        number=max((entry.number for entry in history), default=0) + 1,
+        label=suite.model_name,
+        date=datetime.date.today().isoformat(),
+        model=xxhash.xxh3_64_hexdigest(packed.content()),
+    )
+    for last in history[-1:]:
+        if (last.model, last.test_set) == (release.model, release.test_set):
+            return last
+    return release
 
 
 def _shared_file(other: object, suite: Suite, path: Path) -> Mono3DError:
@@ -103,19 +137,8 @@ def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
         pairing = pair_tables(old, new, max_uncovered=1)
     except Mono3DError as error:
         return [f"  not comparable with the old one: {error}"]
-    figures = [
-        (metric, of_class(name))
-        for measure in measures_on(new.settings)
-        for metric in measure.headlines
-        if not metric.needs_baseline and not measure.unmet_need(metric, new.settings, False)
-        for name in (
-            measure.classes(metric, new.settings)
-            if metric.noun == "sample" or metric.needs_class
-            else [None]
-        )
-    ]
     rows = [["metric", "slice", "old", "new", "change"]]
-    for metric, where in figures:
+    for metric, where in main_figures(new.settings):
         try:
             change = pairing.change(metric, where)
         except NotStoredError:
@@ -127,6 +150,8 @@ def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
                 metric.show(change.diff, "+"),
             )
             rows.append([metric.name, str(where), *values])
+    if len(rows) == 1:
+        return [f"  {line}" for line in pairing.caveats]
     found = pairing.overlap(Slice())
     basis = f"3D errors are on {found.common:,} common matches ({found.lost:,} lost, {found.gained:,} gained)"
     return [f"  {line}" for line in (*aligned(rows, left=(0, 1)), basis, *pairing.caveats)]

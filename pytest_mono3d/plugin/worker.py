@@ -73,7 +73,8 @@ class Worker:
                 self._unloadable.add(path)  # If it is a suite's, collecting that will say why.
         for dataset in (suite.config.dataset for suite in self._suites.values()):
             case = frame_folder.parent.parts[-dataset.path_depth :]
-            if dataset.gt_path and os.path.isdir(os.path.join(dataset.gt_path, *case)):
+            root = dataset.gt_path if dataset.has_labels else dataset.det_path
+            if root and os.path.isdir(os.path.join(root, *case)):
                 return True
             if os.path.realpath(frame_folder) in (dataset.gt_path, dataset.det_path):
                 return True

@@ -23,6 +23,7 @@ _BUILT_IN = {
     "kitti_tracking": "kitti_tracking.TrackingReader",
     "yolo": "yolo.YoloReader",
     "nuscenes": "nuscenes.NuScenesReader",
+    "none": "no_labels.NoLabels",
 }
 #: What the formats call their folders of frames and images, in which pytest need not look for tests.
 FRAME_FOLDERS = (

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec.structs import fields, replace
 
 from ..config.classes import ClassProblem
-from ..config.settings import Config
+from ..config.settings import NO_LABELS, Config
 from ..errors import ConfigError
-from . import open_reader
+from . import AUTO, open_reader
 from .class_names import read_class_names
 from .reader import Side
 
@@ -20,6 +20,8 @@ def completed(config: Config) -> Config:
     """Paths may be unset or absent. Completing a config twice changes nothing more."""
     stated = config.dataset
     formats = {"gt_format": stated.gt_format.lower(), "det_format": stated.det_format.lower()}
+    if config.baseline and stated.det_path and not stated.gt_path and formats["gt_format"] == AUTO:
+        formats["gt_format"] = NO_LABELS
     config = replace(config, dataset=replace(stated, **formats))
     if isinstance(path := config.classes.class_names, str):
         if not os.path.isfile(path):

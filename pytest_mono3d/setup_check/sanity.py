@@ -28,6 +28,8 @@ def refuse_set_up_mistakes(dataset: Dataset, table: MatchTable) -> None:
         return sum(total(table, name) for name in names)
 
     settings = table.settings
+    if not settings.dataset.has_labels:
+        return
     if count("frames") == (
         0 if settings.dataset.missing_detections == "skip" else count("missing_frames")
     ):

@@ -48,6 +48,9 @@ class Header(_Version):
     parts: int = 0
     #: For a baseline: the config that it was recorded from, relative to pytest's rootdir.
     source: str = ""
+    #: For a baseline: the name that the user gave its model, and its entry in the history.
+    label: str = ""
+    release: dict[str, Any] | None = None
 
 
 def write_archive(file: IO[bytes], header: Header, parts: Iterable[Sequence[Any]]) -> None:

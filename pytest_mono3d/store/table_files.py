@@ -3,7 +3,7 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from msgspec.structs import replace
 
@@ -30,13 +30,20 @@ def write_table(table: MatchTable, file: IO[bytes]) -> None:
     write_archive(file, _header(table, "matches"), map(packed, table.parts))
 
 
-def baseline_bytes(table: MatchTable, source: str) -> bytes:
-    """The model's detections and settings. Nothing in it depends on the labels' values."""
-    file = io.BytesIO()
-    with ThreadPoolExecutor(2) as threads:
-        parts = threads.map(lambda part: packed(_without_labels(part), squeeze=True), table.parts)
-        write_archive(file, replace(_header(table, "baseline"), source=source), parts)
-    return file.getvalue()
+class PackedBaseline:
+    """A model's detections and settings. No part of it depends on the labels' values."""
+
+    def __init__(self, table: MatchTable, source: str) -> None:
+        self._header = replace(_header(table, "baseline"), source=source)
+        with ThreadPoolExecutor(2) as threads:
+            self._parts = list(
+                threads.map(lambda part: packed(_without_labels(part), squeeze=True), table.parts)
+            )
+
+    def content(self, label: str = "", release: dict[str, Any] | None = None) -> bytes:
+        file = io.BytesIO()
+        write_archive(file, replace(self._header, label=label, release=release), self._parts)
+        return file.getvalue()
 
 
 def read_table(path: Path) -> MatchTable:

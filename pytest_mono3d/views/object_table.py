@@ -7,6 +7,7 @@ import numpy as np
 from ..analysis.measure import Metric
 from ..analysis.ranking import Ranking, is_measured
 from ..analysis.subjects import Subjects
+from ..analysis.two_models import TwoModelTable
 from ..data.boxes import Array
 from ..document import Section, number
 
@@ -25,6 +26,7 @@ def places(subjects: Subjects) -> list[tuple[str, str, str]]:
 
 
 def listing_title(listing: Metric, since_baseline: bool) -> str:
+    since_baseline = since_baseline and not listing.needs_baseline
     if not is_measured(listing):
         kind = listing.culprits or listing.title
         return (
@@ -37,12 +39,16 @@ def listing_title(listing: Metric, since_baseline: bool) -> str:
 def object_table(ranking: Ranking, listing: Metric, chosen: Array, since_baseline: bool) -> Section:
     """`chosen` are places in the ranking, in the order to show."""
     title = f"{listing_title(listing, since_baseline)}:"
+    since_baseline = since_baseline and not listing.needs_baseline
     if not len(chosen):
         return Section(title, ["none"])
     subjects, order = ranking.subjects.take(np.sort(chosen)), np.argsort(np.argsort(chosen))
     columns = {f"{axis} (m)": [_metres(v) for v in subjects.column(axis).tolist()] for axis in "xz"}
     if subjects.group == "detections":
         columns["score"] = [f"{score:.2f}" for score in subjects.column("score").tolist()]
+    if isinstance(subjects.table, TwoModelTable) and ranking.error is None:
+        is_new = subjects.column("old_row") < 0
+        columns["found by"] = np.where(is_new, "this model", "the baseline").tolist()
     errors = {
         "baseline": ranking.baseline_error,
         "this model" if since_baseline else "error": ranking.error,

@@ -74,6 +74,14 @@ def detection_details(table: MatchTable, rows: Array) -> dict[str, Array]:
     }
 
 
+def image_boxes(table: MatchTable, detections: Array) -> Array:
+    """(n, 4): these detections' boxes as they are evaluated, in image pixels."""
+    crops, each = crops_of(table, "detections", detections), np.arange(len(detections))
+    return crops.to_image(
+        crops.of_detections(table.take("detections.box", detections), each)[0], each
+    )
+
+
 def sample_ious(table: MatchTable, samples: Array) -> Array:
     """The image boxes' IoU."""
     if "samples.iou" in table:

@@ -1,5 +1,6 @@
 """The worst objects of a model, or those that got worse since a baseline, with statistics."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -9,13 +10,14 @@ from ..analysis.axes import DISTANCE, of_class
 from ..analysis.measure import Metric
 from ..analysis.ranking import Ranking
 from ..analysis.slices import Slice
-from ..analysis.subjects import Subjects
-from ..data.boxes import FACES, Array
+from ..analysis.subjects import Subjects, centred_detections
+from ..analysis.two_models import TwoModelTable
+from ..data.boxes import FACES, WHOLE, Array
 from ..data.entries import Distance, Entry, Errors
 from ..data.table import ERROR_COLUMNS, MatchTable
 from ..measures.errors_3d import is_flipped
 from .object_table import places
-from .objects import detection_details, entries, sample_rows
+from .objects import detection_details, entries, image_boxes, sample_rows
 
 _OF_LABEL = (
     "gt_id",
@@ -43,7 +45,9 @@ class WorstObject(Entry, kw_only=True, gc=False):
     #: Where the baseline put it: x, y, z minus the label's reference point.
     baseline_offset: tuple[float, float, float] | None = None
     #: Where the frame's image may be, if the user names no other place.
-    image_stems: list[str] = []
+    image_stems: list[str] = msgspec.field(default_factory=list)
+    #: What the `gt_` values describe: the label, or the baseline's detection.
+    reference: str = "label"
 
 
 class WorstListing(msgspec.Struct):
@@ -63,9 +67,12 @@ def worst_objects(
     """`chosen` are places in the ranking, in the order to list."""
     rising = np.sort(chosen)
     subjects = ranking.subjects.take(rising)
-    found = (
-        _of_labels(subjects, baseline) if subjects.group == "labels" else _of_detections(subjects)
-    )
+    if isinstance(subjects.table, TwoModelTable):
+        found = _of_two_models(subjects.table, subjects)
+    elif subjects.group == "labels":
+        found = _of_labels(subjects, baseline)
+    else:
+        found = _of_detections(subjects)
     for name in ("error", "baseline_error"):
         if (errors := getattr(ranking, name)) is not None:
             found = [
@@ -132,6 +139,36 @@ def _of_labels(subjects: Subjects, baseline: MatchTable | None) -> list[dict[str
             np.flatnonzero(before >= 0).tolist(), np.nan_to_num(offsets).tolist(), strict=True
         ):
             found[index]["baseline_offset"] = offset
+    return found
+
+
+def _of_two_models(table: TwoModelTable, subjects: Subjects) -> list[dict[str, Any]]:
+    """The baseline's detection stands where a label would. Boxes are in image pixels."""
+
+    def described(own: MatchTable, rows: Array) -> Iterator[tuple[Any, Any, Any] | None]:
+        known = rows[rows >= 0]
+        columns = image_boxes(own, known).round(6), centred_detections(own, known).round(6)
+        scores = own.take("detections.score", known)
+        values = zip(*(column.tolist() for column in (*columns, scores)), strict=True)
+        return (next(values) if row >= 0 else None for row in rows.tolist())
+
+    before, now = table.detections(subjects.group, subjects.rows)
+    places_m = zip(subjects.column("z").tolist(), subjects.column("x").tolist(), strict=True)
+    found = []
+    for old, new, (z, x) in zip(
+        described(table.old, before), described(table.new, now), places_m, strict=True
+    ):
+        values: dict[str, Any] = {"gt_id": None, "errors": None, "reference": "baseline"}
+        values["distance"] = Distance(z, x) if z == z else None
+        for side, detection in (("gt", old), ("det", new)):
+            if detection:
+                values[f"{side}_bbox"], box3d, _ = detection
+                if z == z:
+                    values[f"{side}_center_3d"], values[f"{side}_size"] = box3d[:3], box3d[3:6]
+                    values[f"{side}_yaw"], values["face"] = box3d[6], FACES[WHOLE]
+        if old:
+            values |= {"gt_id": "baseline", "gt_box_center_3d": values.get("gt_center_3d")}
+        found.append(values | {"confidence": new[2] if new else None})
     return found
 
 

@@ -1,0 +1,26 @@
+"""A report's figures as one flat mapping, under names that experiment trackers accept."""
+
+import re
+
+from ..analysis.measure import Report
+
+_NO_FIGURES = ("format_version", "evaluation_config")
+#: MLflow takes only these characters in a name, and "/" parts the levels.
+_UNSAFE = re.compile(r"[^\w. -]")
+
+
+def scalars(report: Report) -> dict[str, float]:
+    """Such as `2d/overall/map`. A figure that is undefined is left out."""
+    found: dict[str, float] = {}
+
+    def add(name: str, value: object) -> None:
+        if isinstance(value, dict):
+            for key, item in value.items():
+                add(f"{name}/{_UNSAFE.sub('_', str(key).strip('[]'))}", item)
+        elif isinstance(value, int | float) and not isinstance(value, bool):
+            found[name] = value
+
+    for key, section in report.items():
+        if key not in _NO_FIGURES:
+            add(key.removesuffix("_evaluation"), section)
+    return found
