@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from ..analysis.axes import CLASS
 from ..analysis.measure import BY_CASE, Block, Evidence, Measure, Metric, Report, Values, View
 from ..analysis.slices import Slice
@@ -97,24 +95,25 @@ class NuScenesProtocol(Measure):
     def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence]:
         losses = Losses(old.table, new.table, where, _class_names(where))
         _, errors = _means(old.table, where)
-        if name := self._errors.get(metric):
+
+        def grown(name: str) -> Evidence:
             # An attribute is right or wrong; the other errors are measured.
             usual_mistake = 1.0 if name == "attr_err" else errors.get(name, 0.0)
-            grown = losses.label_evidence(losses.of_error(name), 1, usual_mistake)
+            return losses.label_evidence(losses.of_error(name), 1, usual_mistake)
+
+        if metric in self._errors:
             # Losing the objects with the largest errors must not hide that the others grew too.
-            return [grown, losses.label_evidence(losses.of_misses((ERROR_THRESHOLD_M,)))]
-        by_frame, by_label = losses.of_ap(), losses.of_misses(THRESHOLDS_M)
-        if metric in (self._nds, self._class_score):
-            of_errors = np.zeros_like(by_label)
-            for name, error in errors.items():
-                # An error of 1 or more scores 0, so the candidate can lose nothing there.
-                if error < 1:
-                    of_errors += losses.of_error(name) / len(errors)
-            by_frame, by_label = (
-                (by_frame + losses.by_frame(of_errors)) / 2,
-                (by_label + of_errors) / 2,
-            )
-        return [losses.frame_evidence(by_frame), losses.label_evidence(by_label)]
+            lost = losses.label_evidence(losses.of_misses((ERROR_THRESHOLD_M,)))
+            return [grown(self._errors[metric]), lost]
+        lacking, lost = losses.of_ap(), losses.label_evidence(losses.of_misses(THRESHOLDS_M))
+        if metric in (self._map, self._ap):
+            return [losses.frame_evidence(lacking), lost]
+        # An error of 1 or more scores 0, so the candidate can lose nothing there.
+        scoring = [name for name, error in errors.items() if error < 1]
+        for name in scoring:
+            lacking += losses.by_frame(losses.of_error(name)) / len(errors)
+        # Each part also stands alone, or the spread of the AP would hide a collapse of one error.
+        return [losses.frame_evidence(lacking / 2), lost, *map(grown, scoring)]
 
     def layout(self, table: MatchTable) -> Sequence[Block]:
         by_class = [(("per_class", name), Slice().cut(CLASS, name)) for name in CLASSES]

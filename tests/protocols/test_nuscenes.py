@@ -231,3 +231,21 @@ def test_init_gates_nds_and_pointpillars_fails_against_fastbev(real_nuscenes, py
     ).text
     for word in ("0.4169", "traffic_cone", "scene-0103", "scene-0916"):
         assert word in text
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda box: {"size": [box["size"][i] for i in (1, 0, 2)]},
+        lambda box: {"attribute_name": ""},
+    ],
+    ids=["width and length swapped", "no attribute"],
+)
+def test_two_real_scenes_are_enough_to_stop_one_broken_output(real_nuscenes, pytester, fault):
+    project, stated = UserProject(pytester), settings(real_nuscenes, "fastbev")
+    (project.path / "base.yaml").write_text(json.dumps(stated))
+    project.stored_suite("metric: nuscenes_nds, max_regression: 2%, confidence: 0.99")
+    results = json.loads((real_nuscenes / "results/fastbev.json").read_text())["results"]
+    broken = {token: [box | fault(box) for box in boxes] for token, boxes in results.items()}
+    path = write_results(project.path / "broken.json", broken)
+    assert "is worse than the baseline" in project.run(f"--mono3d-det-path={path}", code=1).text
