@@ -166,7 +166,8 @@ def _polar(axes: Axes, item: WorstObject) -> None:
             axes.plot([], [], color=colour, label=name)
     axes.set(ylim=(0, 1.05), yticks=[])
     axes.set_title(title, pad=14)
-    axes.legend(loc="upper left", bbox_to_anchor=(0.88, 1.12), frameon=False)
+    if axes.lines:
+        axes.legend(loc="upper left", bbox_to_anchor=(0.88, 1.12), frameon=False)
 
 
 def _bars(axes: Axes, item: WorstObject) -> None:
