@@ -249,7 +249,7 @@ class Judge:
         if not self._explains(verdict):
             return _breached(verdict, "failed", Explanation(headline))
         details = explanation.of_regression(pairing, metric, told, headline, self.commands)
-        if failing != [told]:
+        if told == failing[0] and len(failing) > 1:
             rows = [
                 [str(part), *explanation.change_cells(pairing, metric, part)]
                 for part in failing[:_SLICES_SHOWN]

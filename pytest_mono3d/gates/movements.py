@@ -10,7 +10,7 @@ from ..analysis.pairing import Change, Pairing
 from ..analysis.reach import place_of_change, reach
 from ..analysis.slices import Slice
 from ..data.boxes import BOX3D_NAMES, Array
-from ..data.table import MatchTable
+from ..data.table import EXTRA, MatchTable
 from ..errors import NotStoredError
 from ..measures import kinds_of, measures_on
 from ..measures.findings import ROUTINE_FINDINGS
@@ -41,9 +41,14 @@ def standing_against(pairing: Pairing, figures: Figures, model: str, baseline: s
     scope = f"{printable(model)} against {printable(baseline)}: {', '.join(sizes)}"
     if not coverage.caveat:
         scope += f"; 100% of cases{' and labels' if coverage.labels else ''} compared"
-    is_identical = _have_the_same_results(pairing.old.table, pairing.new.table)
-    found = [] if is_identical else movements(pairing)
-    return Standing(scope, [*pairing.caveats, *notes], routine, found, is_identical)
+    found = movements(pairing)
+    # The same results under another ROI are no longer the same model.
+    is_identical = all(one.direction == "unchanged" for one in found) and _have_the_same_results(
+        pairing.old.table, pairing.new.table
+    )
+    return Standing(
+        scope, [*pairing.caveats, *notes], routine, [] if is_identical else found, is_identical
+    )
 
 
 def movements(pairing: Pairing) -> list[Movement]:
@@ -132,6 +137,9 @@ def _have_the_same_results(old: MatchTable, new: MatchTable) -> bool:
 
     names = [f"detections.{name}" for name in ("score", "class_index", "frame", "box")]
     names += [f"detections3d.{name}" for name in ("face", *BOX3D_NAMES)]
+    names += [
+        n for n in (*old.column_names, *new.column_names) if n.startswith(f"detections.{EXTRA}")
+    ]
     return all(name in old and name in new for name in names) and all(
         np.array_equal(compared(old, name), compared(new, name), equal_nan=True) for name in names
     )

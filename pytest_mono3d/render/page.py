@@ -78,7 +78,7 @@ def _drawn(new: Figures, pairing: Pairing | None, verdicts: Sequence[Verdict]) -
     errors = ERRORS_3D.charted(table.settings) if views.errors_by_distance else []
     mistakes = list(DETECTION.listings.values()) if views.has_detections else []
     if pairing and not table.settings.dataset.has_labels:
-        mistakes = [PARITY.unmatched_rate]
+        mistakes = [PARITY.unmatched_rate, PARITY.listings["parity_longitudinal"]]
     gallery = Gallery(new, pairing, [*errors[:1], *mistakes])
     overall = gallery.add_slice(Slice(), [*errors[::2], *mistakes])
     gate_objects = _gates_objects(gallery, verdicts)

@@ -76,6 +76,9 @@ def _lines_of(suite: SuiteFindings) -> Iterator[tuple[Line, float]]:
                 ),
                 0,
             )
+    if suite.verdicts and all(verdict.status == "skipped" for verdict in suite.verdicts):
+        reason = suite.verdicts[0].message.partition("\n")[0]
+        yield Line(NOTE, f"every gate was skipped: {reason}"), 1
     movements = standing.movements if standing else []
     causes = dict.fromkeys([*(m.cause for m in movements), *(v.cause for v in suite.verdicts)])
     unchanged = []

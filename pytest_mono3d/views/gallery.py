@@ -50,11 +50,7 @@ class Gallery:
             for key in ((listing, asked[2]) for listing in asked[1]):
                 with suppress(NotStoredError):
                     if ranking := self._ranking(key):
-                        places = where.select(ranking.subjects)
-                        # One for each case, so that a single car does not fill the list.
-                        per_case = -(-_IN_A_SLICE // max(len(where.cases(self._new.table)), 1))
-                        best = ranking.take(places).top(_IN_A_SLICE, per_case)
-                        self._selections[name].append((key, places[best]))
+                        self._selections[name].append((key, _worst_in(where, ranking)))
         return self._names[asked]
 
     def add_parts(self, kind: str, parts: Array, part_of: Callable[[Subjects], Array]) -> None:
@@ -116,6 +112,18 @@ class Gallery:
                 ranking = replace(ranking, badness=ranking.badness + boost)
                 title = title.replace("nearest first", "the new and the nearest first")
         return title, ranking
+
+
+def _worst_in(where: Slice, ranking: Ranking) -> Array:
+    """Places, from different cases or else different tracks, so that one car does not fill the list."""
+    places = where.select(ranking.subjects)
+    ranking = ranking.take(places)
+    if len(where.cases(ranking.subjects.table)) < _IN_A_SLICE:
+        best = _worst_of_each(np.zeros(len(places), int), ranking, _IN_A_SLICE)
+    else:
+        best = ranking.top(_IN_A_SLICE, per_case=1)
+    chosen: Array = places[best]
+    return chosen
 
 
 def _worst_of_each(part: Array, ranking: Ranking, count: int) -> Array:

@@ -19,6 +19,7 @@ from ..measures import measures_on
 from ..measures.detection_2d import MEASURE as DETECTION
 from ..measures.errors_3d import MEASURE as ERRORS_3D
 from ..measures.false_positives import MEASURE as FALSE_POSITIVES
+from ..measures.parity import MEASURE as PARITY
 from .profiles import Profile, charted_ranges, profiles
 from .score_curves import Curve, false_positive_tables, score_curve
 
@@ -105,6 +106,8 @@ def overview(new: Figures, pairing: Pairing | None) -> Overview:
                 views.mistakes_by_distance.append(profiles(both, metric, DISTANCE, classes))
             views.false_positives = false_positive_tables(both)
     rates = [DETECTION.recall, DETECTION.metrics["precision"]] if has_2d else []
+    if pairing and not settings.dataset.has_labels:
+        rates = [PARITY.unmatched_rate]
     _add_cases(views, new, pairing, [*errors, *rates])
     return views
 
@@ -161,7 +164,7 @@ def _add_cases(
         values, is_low = by_case(own, metric), metric.better == "higher"
         columns.append(CaseColumn(heading, values, False, is_low))
         with suppress(NotStoredError):
-            if old:
+            if old and not metric.needs_baseline:
                 columns.append(CaseColumn(heading, values - by_case(old, metric), True, is_low))
         if metric is metrics[0]:
             views.case_order = np.argsort(columns[-1].values * (1 if is_low else -1), kind="stable")
