@@ -6,6 +6,7 @@ import numpy as np
 
 from ..analysis.coverage import Coverage
 from ..analysis.pairing import Pairing
+from ..config.comparability import setting_notes
 from ..data.boxes import Labels
 from ..data.frames import Case, CaseFrames
 from ..data.indexing import batches
@@ -13,7 +14,6 @@ from ..data.table import MatchTable
 from ..errors import InputError
 from ..wording import counted, listing
 from .batches import FRAMES_AT_ONCE
-from .comparability import setting_notes
 from .parts import labels_part
 from .rematch import COVERED, Rematcher
 

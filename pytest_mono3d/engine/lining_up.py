@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..analysis.coverage import Coverage
 from ..analysis.pairing import Pairing
+from ..config.comparability import has_todays_rules, require_same_rules, setting_notes
 from ..config.settings import Settings
 from ..data.part import Part
 from ..data.sides import label_side
@@ -15,7 +16,6 @@ from ..data.table import MatchTable
 from ..errors import InputError
 from ..store.format1 import Format1Table
 from ..wording import listing
-from .comparability import has_todays_rules, require_same_rules, setting_notes
 from .frame_union import have_the_same_frames, paired_on_all_frames
 from .rematch import COVERED, Rematcher, cases_gone
 

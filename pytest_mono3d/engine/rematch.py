@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..config.classes import LEFT_OUT, classes_of
+from ..config.comparability import under_todays_rules
 from ..config.settings import Settings
 from ..data.boxes import Array, Detections
 from ..data.indexing import spans
@@ -18,7 +19,6 @@ from ..matching.roi import Crop
 from ..measures import measures_on
 from ..wording import listing
 from .batches import keep_freed_memory
-from .comparability import under_todays_rules
 from .parts import model_part
 
 #: (frames,): whether the baseline was run on the frame.

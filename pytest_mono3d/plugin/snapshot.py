@@ -57,21 +57,19 @@ class ReportExtension(SingleFileSnapshotExtension):
             moved = differences(old, new, self.tolerance)
         except (ValueError, RecursionError):
             return None
-        # A snapshot is not failed by figures that were added after its release. Those are told by
-        # their names, so a further class or range, which has the old names, still fails it.
         version = old.get("format_version") if isinstance(old, dict) else None
-        if isinstance(version, int) and version >= REPORT_VERSION:
+        if not isinstance(version, int):
+            # A part of a report, or a mapping of the user's own.
+            names = {_name(key) for key, _ in flattened(old)}
+            return [d for d in moved if d.old != ABSENT or not _is_later_figure(d.key, names)]
+        # Notes are sentences, which a later release may word otherwise.
+        moved = [d for d in moved if "notes" not in d.key.split(".")]
+        if version >= REPORT_VERSION:
             return moved
-        name_of = _name if version is None else _section_and_name
-        known = {name_of(key) for key, _ in flattened(old)}
-        # A part of a report has no version, and may as well be the user's own mapping.
-        return [
-            d
-            for d in moved
-            if d.old != ABSENT
-            or name_of(d.key) in known
-            or (version is None and not _is_ours(d.key))
-        ]
+        # Figures that came after its release do not fail it. A further class or range does.
+        metrics = all_metrics()
+        had = {_section_and_name(key) for key, _ in flattened(old) if _name(key) in metrics}
+        return [d for d in moved if d.old != ABSENT or _section_and_name(d.key) in had]
 
     @classmethod
     def write_snapshot_collection(
@@ -86,11 +84,18 @@ def _name(key: str) -> str:
 
 
 def _section_and_name(key: str) -> str:
-    return f"{key.partition('.')[0]}.{_name(key)}"
+    """Rows lie in sections of figures. In `dataset`, each key stands for itself."""
+    section = key.partition(".")[0]
+    return f"{section}.{_name(key)}" if section.endswith("_evaluation") else key
 
 
-def _is_ours(key: str) -> bool:
-    return _name(key) in all_metrics() or "left_out" in key.split(".")
+def _counts_a_type(key: str) -> bool:
+    """Such a key may end in an older figure's name, as `dataset.left_out.labels` does."""
+    return "left_out" in key.split(".")
+
+
+def _is_later_figure(key: str, known: set[str]) -> bool:
+    return (_name(key) in all_metrics() or "left_out" in key.split(".")) and _name(key) not in known
 
 
 class Snapshots:

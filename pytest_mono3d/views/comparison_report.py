@@ -14,6 +14,8 @@ from ..analysis.subjects import Subjects
 from ..data.boxes import Array
 from ..data.table import MatchTable
 from ..measures import measures_on
+from ..measures.findings import MEASURE as FINDINGS
+from ..measures.findings import finding_lines
 from .evaluation_report import REPORT_VERSION, flattened, laid_out
 from .objects import sample_ious, sample_rows
 
@@ -24,7 +26,7 @@ def comparison_report(
     table, coverage = pairing.new.table, pairing.coverage
     report = _head(names, all_matches) | {
         "heading_tolerance": table.settings.metrics_3d.heading_tolerance,
-        "notes": pairing.caveats,
+        "notes": pairing.caveats + _left_out(pairing),
         "cases": asdict(coverage) | {"covered": len(coverage.covered)},
         "statistics": match_statistics(pairing),
     }
@@ -39,6 +41,11 @@ def comparison_report(
         "model2": _describe(table, table, gained),
     }
     return report
+
+
+def _left_out(pairing: Pairing) -> list[str]:
+    lines = finding_lines(FINDINGS.section(pairing.new))
+    return [line for line in lines if line.startswith(("labels_left_out", "detections_left_out"))]
 
 
 def comparison_of_reports(old: Report, new: Report, names: tuple[str, str]) -> Report:

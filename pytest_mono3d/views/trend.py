@@ -11,8 +11,8 @@ from ..analysis.axes import of_class
 from ..analysis.figures import Figures
 from ..analysis.measure import Metric
 from ..analysis.slices import Slice
+from ..config.comparability import rules_of_the_test
 from ..config.settings import Settings
-from ..engine.comparability import rules_of_the_test
 from ..measures import all_metrics, measures_on
 from ..measures.findings import total
 from ..store.history import Release

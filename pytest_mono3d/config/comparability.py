@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..config.classes import LEFT_OUT, classes_of
-from ..config.settings import AS_IN_2D, Settings
 from ..errors import ConfigError
 from ..wording import printable
+from .classes import LEFT_OUT, classes_of
+from .settings import AS_IN_2D, Settings
 
 
 def under_todays_rules(own: Settings, today: Settings) -> Settings:
