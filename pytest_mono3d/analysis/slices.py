@@ -157,9 +157,9 @@ _MASKS_KEPT = 32
 
 def row_mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
     """A report crosses each class with each range, so a mask is used many times."""
-    if (axis, value) not in subjects.memo:
+    mask: Array | None = subjects.memo.get((axis, value))
+    if mask is None:
         if len(subjects.memo) >= _MASKS_KEPT:
             subjects.memo.clear()
-        subjects.memo[axis, value] = axis.mask(value, subjects)
-    mask: Array = subjects.memo[axis, value]
+        mask = subjects.memo[axis, value] = axis.mask(value, subjects)
     return mask

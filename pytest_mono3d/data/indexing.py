@@ -51,7 +51,7 @@ def dense_rank(values: Array) -> Array:
 
 
 def stable_order(keys: Array) -> Array:
-    """A stable argsort of non-negative integers under 2**31, at the speed of a plain sort."""
+    """A stable argsort of integers that fit 32 bits, at the speed of a plain sort."""
     packed = keys.astype(np.int64) << 32
     packed |= np.arange(len(keys))
     packed.sort()

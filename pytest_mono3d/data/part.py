@@ -92,8 +92,8 @@ class Part:
                 arrays[name] = column.astype(np.int32, copy=False)
         return cls(cases, arrays, decimals, tuple(sorted(words)))
 
-    def column(self, name: str) -> Array:
-        array = self.arrays[name]
+    def column(self, name: str, rows: Array | None = None) -> Array:
+        array = self.arrays[name] if rows is None else self.arrays[name].take(rows, axis=0)
         if name in self.decimals:
             restored: Array = array / 10.0 ** self.decimals[name]
             return restored

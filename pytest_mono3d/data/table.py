@@ -39,6 +39,7 @@ ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "headin
 ERROR_DECIMALS = 9
 
 _CACHED_BYTES = 64 << 20
+_SPARSE = 8
 
 
 def find_names(patterns: Iterable[str], index: Mapping[str, int]) -> list[int]:
@@ -98,21 +99,18 @@ class MatchTable:
         return column
 
     def take(self, name: str, rows: Array) -> Array:
-        """A column at `rows`. For a few rows, only their parts are read."""
-        if name in self._recent or len(self.parts) < 2 or len(rows) > 2000 or not len(rows):
+        """A column at `rows`. For a small share of the rows, the whole column is never made."""
+        group = name.partition(".")[0]
+        is_sparse = 0 < len(rows) * _SPARSE < self.length(group) and len(self.parts) > 1
+        if not is_sparse or name in self._recent or not all(name in p.arrays for p in self.parts):
             return self[name].take(rows, axis=0)
-        starts = self._part_starts(name.partition(".")[0])
-        owner = np.searchsorted(starts, rows, "right") - 1
-        groups = [np.flatnonzero(owner == index) for index in np.unique(owner).tolist()]
-        pieces = [self._piece(name, int(owner[group[0]])) for group in groups]
-        if all(piece is None for piece in pieces):
-            return self[name].take(rows, axis=0)
-        taken = [
-            None if piece is None else piece[rows[group] - starts[owner[group[0]]]]
-            for piece, group in zip(pieces, groups, strict=True)
-        ]
-        values: Array = joined_with_gaps(taken, list(map(len, groups)))
-        return values.take(np.argsort(np.concatenate(groups)), axis=0)
+        order, starts = np.argsort(rows, kind="stable"), self._part_starts(group)
+        by_part = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
+        pieces = [self._piece(name, i, own - starts[i]) for i, own in enumerate(by_part) if len(own)]
+        joined = np.concatenate(pieces)
+        values = np.empty_like(joined)
+        values[order] = joined
+        return values
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, once for this table."""
@@ -185,10 +183,8 @@ class MatchTable:
             ("starts", group), lambda: np.cumsum([0, *(p.offsets(group)[-1] for p in self.parts)])
         )
 
-    def _piece(self, name: str, index: int) -> Array | None:
-        if name not in self.parts[index].arrays:
-            return None
-        piece = self.parts[index].column(name)
+    def _piece(self, name: str, index: int, rows: Array | None = None) -> Array:
+        piece = self.parts[index].column(name, rows)
         target = refers_to(name)
         return shifted(piece, int(self._part_starts(target)[index])) if target and index else piece
 
@@ -197,5 +193,5 @@ class MatchTable:
             raise NotStoredError(name)
         if len(self.parts) == 1:
             return self.parts[0].column(name)
-        pieces = [self._piece(name, index) for index in range(len(self.parts))]
+        pieces = [self._piece(name, i) if name in p.arrays else None for i, p in enumerate(self.parts)]
         return joined_with_gaps(pieces, np.diff(self._part_starts(name.partition(".")[0])).tolist())

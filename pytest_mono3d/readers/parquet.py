@@ -19,7 +19,7 @@ from ..wording import listing, printable
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, require_pixel_corners_by_run
 from .files import fault_in
 from .parsing import BoxesT
-from .reader import FLAT, Reader, Request, Side
+from .reader import FLAT, OpenLabels, Reader, Request, Side
 from .table_columns import BOX3D, CASE, check_names, plain_extras
 
 if TYPE_CHECKING:
@@ -57,6 +57,14 @@ class TableReader(Reader):
 
     def labels(self, request: Request) -> Labels:
         return self._read(request, lambda rows: rows.labels())
+
+    def open_labels(self, request: Request) -> OpenLabels:
+        from .table_blocks import content_digest
+
+        blocks = (groups for case, _ in request for groups in self._blocks.get(case, []))
+        files = dict.fromkeys(group.file for groups in blocks for group in groups)
+        fingerprint = ascii([(content_digest(f), f.columns, f.constants) for f in files])
+        return OpenLabels(lambda: self.labels(request), fingerprint.encode())
 
     def detections(self, request: Request) -> Detections:
         return self._read(request, lambda rows: rows.detections())

@@ -1,5 +1,6 @@
 """Find which row groups of a table hold each case, and decode them once for many cases."""
 
+import hashlib
 import math
 import os
 import re
@@ -16,6 +17,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 from ..config.settings import Config
 from ..data.boxes import Array
@@ -84,6 +86,12 @@ def table_file(path: str, root: str, config: Config, side: Side) -> TableFile:
     constants = {key: unquote(value) for key, value in folders if key not in stored}
     columns = found_columns([*stored, *constants], config, side, path)
     return TableFile(path, stamp, tuple(columns.items()), tuple(constants.items()))
+
+
+@lru_cache(maxsize=1024)
+def content_digest(file: TableFile) -> bytes:
+    with reading(file.path), open(file.path, "rb") as opened:
+        return hashlib.file_digest(opened, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
 
 
 def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:
