@@ -99,7 +99,11 @@ def _movement(pairing: Pairing, opposite: Pairing, metric: Metric, change: Chang
     cause, words = metric.cause or metric.title, change_words(metric, change)
     if direction == "unchanged":
         return Movement(direction, metric.name, cause)
-    if direction != "unclear" and (place := place_of_change(pairing, metric, is_loss)):
+    if direction == "unclear":
+        words += (
+            ", which may be chance" if pairing.has_clips else "; it takes real clips to be sure"
+        )
+    elif place := place_of_change(pairing, metric, is_loss):
         words += f", {place}"
     if direction == "worse":
         words += main_kind(pairing, metric, Slice())

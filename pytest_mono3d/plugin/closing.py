@@ -228,6 +228,11 @@ class Closing:
 
     def _notes(self) -> Iterator[str]:
         yield from sorted({note for suite in self._suites for note in suite.notes})
+        if (
+            not self._options.is_verbose
+            and sum(len(own) for s in self._suites for _, own in s.failures) > 1
+        ):
+            yield "Each cause is explained once; -v explains every failure."
         for suite in self._ran if self._options.is_verbose else ():
             for note in suite.standing.routine_notes if suite.standing else ():
                 yield f"{printable(os.path.basename(suite.config))}: {note}"

@@ -12,7 +12,7 @@ IDENTICAL, EVALUATED, NOTE = "Identical", "Evaluated", "Note"
 
 #: Each group in its place, with the most lines that it may have.
 _GROUPS = {
-    EVALUATED: 100, IDENTICAL: 100, WORSE: 8, FAILED: 4, BETTER: 4, UNCLEAR: 2, UNCHANGED: 100, NOTE: 100,
+    EVALUATED: 100, IDENTICAL: 100, WORSE: 8, FAILED: 4, BETTER: 4, UNCLEAR: 3, UNCHANGED: 100, NOTE: 100,
 }  # fmt: skip
 
 
@@ -46,9 +46,7 @@ def verdict_lines(suites: Mapping[str, SuiteFindings]) -> list[Line]:
         if len(own) > most:
             rest = own[most - 1 :]
             causes = list(dict.fromkeys(line.cause for line in rest))
-            words = (
-                f"and the same for {listing(causes)}" if all(causes) else f"and {len(rest):,} more"
-            )
+            words = f"also {listing(causes)}" if all(causes) else f"and {len(rest):,} more"
             own[most - 1 :] = [Line(group, words)]
         lines += own
     return lines
@@ -124,7 +122,7 @@ def _lines_of_cause(
         yield Line(UNCLEAR, f"{widest.words}; the gate is inconclusive", cause), 1 + widest.reach
     elif (doubts := moved("unclear", ruled_on)) and not (losses or gains):
         doubt = _widest(doubts)
-        yield Line(UNCLEAR, f"{doubt.words}, which may be chance", cause), doubt.reach
+        yield Line(UNCLEAR, doubt.words, cause), doubt.reach
 
 
 def _widest(found: Sequence[Movement | Verdict]) -> Movement | Verdict:
