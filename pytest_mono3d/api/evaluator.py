@@ -23,7 +23,7 @@ from ..matching.roi import Crop, needs_camera
 from ..measures import measures_on
 from ..readers.arrays import FrameSide, detections_of, labels_of, listed, shaped
 from ..readers.calibration import calibration_from, read_calibration
-from ..setup_check.sanity import refuse_no_labels
+from ..setup_check.sanity import refuse_no_labels, refuse_unused_3d_values
 from .result import Result
 
 
@@ -105,6 +105,7 @@ class Evaluator:
         runs = batches(np.array([len(own.names) for own in cases]), FRAMES_AT_ONCE)
         table = MatchTable(self.config.settings, [self._part(cases[run]) for run in runs])
         refuse_no_labels(table)
+        refuse_unused_3d_values(table)
         return Result(self.config, Figures(table))
 
     def reset(self) -> None:

@@ -19,6 +19,7 @@ DEFAULT_NAMES = (
     "guideboard", "plate", "wheel", "tl_border", "tl_wick", "tl_num", "tricycle",
 )  # fmt: skip
 _DEFAULT_3D_IDS = range(4)
+DEFAULT_2D_NAMES = DEFAULT_NAMES[len(_DEFAULT_3D_IDS) :]
 
 
 class ClassProblem(ValueError):

@@ -1,11 +1,13 @@
 """Set-up mistakes that no single file shows, and that would otherwise pass for a bad model."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..analysis.figures import Figures
+from ..config.classes import DEFAULT_2D_NAMES, LEFT_OUT
 from ..config.settings import Settings
 from ..data.frames import CaseFrames
 from ..data.table import MatchTable
@@ -14,7 +16,7 @@ from ..matching.roi import Crop, needs_camera
 from ..measures.findings import MEASURE as FINDINGS
 from ..measures.findings import finding_lines, total
 from ..readers.dataset import Dataset
-from ..wording import listing
+from ..wording import listing, printable
 from .alignment import Fit, Sample, best_fit
 
 _SAMPLE_CASES, _SAMPLE_FRAMES = 24, 240
@@ -51,6 +53,28 @@ def refuse_set_up_mistakes(dataset: Dataset, table: MatchTable) -> None:
             f"{problem} To evaluate them as they are, set dataset.check_alignment: false."
         )
     refuse_no_labels(table)
+    refuse_unused_3d_values(table)
+
+
+def refuse_unused_3d_values(table: MatchTable) -> None:
+    """The default, 3D for ids 0 to 3, fits our own classes. It must not hide a user's fifth."""
+    stated, classes = table.settings.classes, table.classes
+    if not table.settings.metrics_3d.enabled or (stated.classes_3d, stated.classes_2d) != (
+        None,
+        None,
+    ):
+        return
+    unused = set(classes.names) - set(classes.names_3d) - set(DEFAULT_2D_NAMES)
+    for side in ("label", "detection") if unused else ():
+        with_3d = np.unique(table[f"{side}s.class_index"].take(table[f"{side}s3d.{side}"]))
+        unused &= {classes.names[index] for index in with_3d[with_3d != LEFT_OUT]}
+    if names := [name for name in classes.names if name in unused]:
+        wanted = json.dumps([*classes.names_3d, *names], ensure_ascii=False)
+        raise InputError(
+            f"labels and results have 3D values for {listing(names)}, but by default only the "
+            "classes with ids 0 to 3 are evaluated in 3D. Say which classes are, "
+            f"as in `classes: {{3d_classes: {printable(wanted)}}}`"
+        )
 
 
 def refuse_no_labels(table: MatchTable) -> None:
