@@ -18,6 +18,7 @@ from ..gates.judge import Judge
 from ..gates.verdict import Verdict
 from .junit import allows_item_properties
 from .suite import Suite
+from .suite_records import failure_verdict
 
 if TYPE_CHECKING:
     from .snapshot import Snapshots
@@ -125,7 +126,7 @@ def annotate(
     elif report.failed:
         verdicts += _explain(report, error, notes, breach, suite)
         if not any(v.status == "failed" for v in verdicts):
-            verdicts.append(Verdict("failed", item.name, "-", "-", report.longreprtext))
+            verdicts.append(failure_verdict(item.name, report))
     elif report.passed and (unsure := [v for v in verdicts if v.status == "inconclusive"]):
         # Only now: raising at the assertion would have hidden a failure later in the same test.
         report.outcome = "skipped"

@@ -85,6 +85,13 @@ def suite_records(run_folder: str, reports: Sequence[pytest.TestReport]) -> list
     return [records[key] for key in sorted(records)]
 
 
+def failure_verdict(name: str, report: pytest.TestReport) -> Verdict:
+    """For an item that failed on no gate or limit of ours."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    reason = (crash.message if crash else report.longreprtext).partition("\n")[0]
+    return Verdict("failed", name, "-", "-", report.longreprtext, words=f"{name}: {reason[:200]}")
+
+
 def _read_roster(run_folder: str) -> dict[str, Listed]:
     path = Path(run_folder, _ROSTER_FILE)
     stored = json.loads(path.read_bytes()) if path.exists() else {}
@@ -130,7 +137,7 @@ def _add_item(record: SuiteRecord, reports: Sequence[pytest.TestReport]) -> None
             record.skipped |= not sent["ran"]
             record.breached |= report.failed and not sent["faults"]
         elif report.failed:
-            verdicts.append(Verdict("failed", name, "-", "-", str(report.longrepr)))
+            verdicts.append(failure_verdict(name, report))
             record.ran = record.breached = True
     record.verdicts += verdicts
     if not any(report.failed for report in reports):

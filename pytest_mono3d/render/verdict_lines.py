@@ -89,9 +89,8 @@ def _lines_of(suite: SuiteFindings) -> Iterator[tuple[Line, float]]:
     if unchanged:
         is_all = len(unchanged) == len({movement.cause for movement in movements})
         yield Line(UNCHANGED, ("every main figure: " if is_all else "") + ", ".join(unchanged)), 0
-    others = [v.test or v.metric for v in suite.verdicts if v.status == "failed" and not v.cause]
-    if others:
-        yield Line(FAILED, listing(dict.fromkeys(others), 3)), 0
+    others = (v for v in suite.verdicts if v.status == "failed" and v.words and not v.cause)
+    yield from ((Line(FAILED, verdict.words), 0) for verdict in others)
 
 
 def _lines_of_cause(
