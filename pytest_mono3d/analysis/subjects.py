@@ -31,7 +31,7 @@ class Subjects:
         return len(self.rows)
 
     def take(self, chosen: Array) -> "Subjects":
-        return Subjects(self.table, self.group, self.rows[chosen], self.class_names)
+        return type(self)(self.table, self.group, self.rows[chosen], self.class_names)
 
     def values_by_row(self, values: Array) -> Array:
         """`values`, one for each subject, as a column of the whole group; NaN for other rows."""
@@ -73,6 +73,16 @@ class Subjects:
     def case(self) -> Array:
         bounds = self.case_bounds
         return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+
+
+class DetectionsAsGiven(Subjects):
+    """Detections that lie where their own boxes are, even if they match a label in the image."""
+
+    def column(self, name: str) -> Array:
+        if name in ("x", "z") and name not in self._columns:
+            centred = centred_detections(self.table, self.rows)
+            self._columns |= {"x": centred[:, X], "z": centred[:, Z]}
+        return super().column(name)
 
 
 @dataclass(frozen=True)

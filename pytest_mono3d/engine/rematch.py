@@ -90,6 +90,9 @@ class Rematcher:
         )
 
     def _crop(self, case: CaseInfo, source: CaseInfo | None) -> Crop:
+        if source and source.is_clip and case.is_clip:
+            # Its boxes are in the crop that it saw, wherever a mended calibration puts today's.
+            return Crop.at(self.settings, source.roi_bounds)
         own, today = self.settings.roi_gt, self._today.roi_gt
         if case.roi_bounds and (own.enabled, own.roi_config) == (today.enabled, today.roi_config):
             return Crop.at(self.settings, case.roi_bounds)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..analysis.measure import BY_LABEL, BY_PLACE, Measure, Metric, View
 from ..analysis.slices import Slice
-from ..analysis.subjects import Subjects, Tally, kept_labels
+from ..analysis.subjects import DetectionsAsGiven, Subjects, Tally, kept_labels
 from ..config.settings import Settings
 from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z
 from ..data.geometry import about_centre
@@ -54,8 +54,9 @@ class Lead(Measure):
         self._unseen = Metric(self, "unseen", "", "rate", "lower", axes=BY_LABEL)
         self._missed = replace(self._unseen, name="missed", tips_by_track=True)
         self._misplaced = replace(self._missed, name="misplaced", axes=BY_PLACE)
+        # Ghosts in the path are too rare for a baseline to show that they last several frames.
         self._ghosts = Metric(
-            self, "ghosts", "", "count", "lower", axes=BY_PLACE, needs_labels=False
+            self, "ghosts", "", "count", "lower", axes=BY_PLACE, needs_labels=False, step=2
         )
 
     def is_on(self, settings: Settings) -> bool:
@@ -91,7 +92,7 @@ class Lead(Measure):
             if metric is self._misplaced:
                 return Tally(labels, np.isin(labels.rows, matches, kind="table"))
             phantoms = phantoms[matches < 0]
-        return Tally(Subjects(table, "detections", phantoms), np.ones(len(phantoms), bool))
+        return Tally(DetectionsAsGiven(table, "detections", phantoms), np.ones(len(phantoms), bool))
 
     def stands_on(self, metric: Metric) -> Sequence[Metric]:
         parts = {
