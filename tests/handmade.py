@@ -9,6 +9,12 @@ from pytest_mono3d import evaluate
 BOX = (100, 100, 200, 200)
 SIZE = (4.0, 1.5, 1.8)
 HIDDEN_FACE = (-1, -1, -1, -1, -1, -1, 0, 0)
+#: What release 0.1 and the old scripts did, where today's defaults differ.
+OLD_RULES = {
+    "metrics_3d": {"face_fallback": "center"},
+    "model": {"small_labels": "drop"},
+    "classes": {"ignore_regions": [], "lookalikes": {}},
+}
 
 
 def slot(index):

@@ -37,6 +37,15 @@ class UserProject:
         assert result.ret == code, result.text
         return result
 
+    def gates(self, *arguments, code=0):
+        """Run pytest, and give each gate's outcome by its id."""
+        reports = self.run(*arguments, code=code).reprec.getreports("pytest_runtest_logreport")
+        return {
+            report.nodeid.partition("::gate[")[2][:-1]: report.outcome
+            for report in reports
+            if report.when == "call" and "::gate[" in report.nodeid
+        }
+
 
 def files_under(folder):
     """Every file's bytes, by its path from `folder`."""

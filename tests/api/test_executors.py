@@ -14,9 +14,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from pytest_mono3d import InputError, evaluate, load_config
-from pytest_mono3d.api.cases import CaseReader
-from pytest_mono3d.core.table import joined
-from pytest_mono3d.formats.layout import find_dataset
+from pytest_mono3d.engine.batches import Task, plan_tasks
+from pytest_mono3d.readers.dataset import find_dataset
 
 from ..user_project import files_under
 
@@ -45,15 +44,15 @@ def client():
 
 
 def die_once_at(case_name, marker):
-    read = CaseReader.table
+    read = Task.part
 
-    def table(self, case):
-        if case.name == case_name and not Path(marker).exists():
+    def part(self, frames, *slot):
+        if frames[0].case.name == case_name and not Path(marker).exists():
             Path(marker).touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return read(self, case)
+        return read(self, frames, *slot)
 
-    CaseReader.table = table
+    Task.part = part
 
 
 def test_dask_with_a_worker_killed_midway(client, clips, tmp_path):
@@ -87,14 +86,15 @@ def test_no_scheduler_at_the_address(clips, mono3d, monkeypatch):
     assert "no Dask scheduler answers" in outcome.err
 
 
-def test_a_tasks_tables_are_freed_without_the_collector(clips):
-    reader = CaseReader((config := load_config(clips / "base.yaml")).evaluation, None)
-    tables = [reader.table(case) for case in find_dataset(config)]
-    first = weakref.ref(tables[0])
+def test_a_tasks_parts_are_freed_without_the_collector(clips):
+    config = load_config(clips / "base.yaml")
+    task = plan_tasks(find_dataset(config), config.settings, None)[0]
     gc.disable()
     try:
-        joined(config.evaluation, tables).loaded()
-        del tables
-        assert first() is None
+        (part,) = task.parts()
+        column = weakref.ref(part.loaded().arrays["labels.box"])
+        assert column() is not None
+        del part
+        assert column() is None
     finally:
         gc.enable()

@@ -1,12 +1,13 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import pytest_mono3d
 from pytest_mono3d import evaluate
-from pytest_mono3d.formats.frames import CaseFiles
 
 from ..user_project import files_under
 
@@ -23,7 +24,7 @@ def fresh(**sections):
 
 def test_a_second_run_parses_no_label(own_clips, monkeypatch):
     first = cached()
-    monkeypatch.delattr(CaseFiles, "parse_labels")
+    monkeypatch.delattr("pytest_mono3d.engine.batches.labels_part")
     assert cached() == first
 
 
@@ -96,3 +97,24 @@ def test_a_read_only_dataset_and_cache(own_clips):
         path.chmod(0o755)
     assert (done.stdout, done.stderr) == (f"{expected}\n", "")
     assert files_under(own_clips) == before
+
+
+def test_a_change_to_a_parsers_source_is_seen_under_the_same_version(own_clips):
+    """The changed parser reads every label as a vehicle."""
+    package = shutil.copytree(Path(pytest_mono3d.__file__).parent, own_clips / "pytest_mono3d")
+    script = "import pytest_mono3d as m; print(m.evaluate('base.yaml').metric('n_labels', 'rider'))"
+
+    def riders():
+        return int(subprocess.check_output([sys.executable, "-c", script]))
+
+    assert riders() > 0
+    with (package / "readers/dataset.py").open("a") as source:
+        source.write(
+            "def _vehicles(self, frames, read=Dataset.open_labels):\n"
+            "    import dataclasses, types\n"
+            "    opened = read(self, frames)\n"
+            "    parse = lambda: dataclasses.replace(own := opened.parse(), type=0 * own.type)\n"
+            "    return types.SimpleNamespace(fingerprint=opened.fingerprint, parse=parse)\n"
+            "Dataset.open_labels = _vehicles\n"
+        )
+    assert riders() == 0

@@ -173,3 +173,16 @@ def test_report_writes_beside_its_input(outputs, mono3d):
 def test_a_file_of_another_kind_is_an_error(mono3d, command, content):
     Path("x.json").write_text(content)
     assert mono3d(*command.split(), code=2).err.startswith("mono3d: error: ")
+
+
+def test_two_bare_reports_compare_only_on_all_matches(clips, mono3d, tmp_path):
+    depth = {}
+    for model in ("base", "deep"):
+        mono3d("eval", "--config", clips / f"{model}.yaml", "--output-dir", "out")
+        report = (tmp_path / "out/evaluation_report.json").rename(f"{model}.json")
+        depth[model] = read(report)["3d_evaluation"]["vehicle"]["overall"]["longitudinal_mean"]
+    command = ["compare", "--model1", "base.json", "--model2", "deep.json", "--output-dir", "both"]
+    assert "--all-matches" in mono3d(*command, code=2).err
+    assert "labels were not checked" in mono3d(*command, "--all-matches", "--html").out
+    cell = read("both/comparison_report.json")["3d_comparison"]["vehicle"]["overall"]
+    assert cell["longitudinal_mean"]["diff"] == depth["deep"] - depth["base"] > 0

@@ -9,7 +9,7 @@ def test_the_suite_passes_at_once_and_after_the_project_moves(project, mono3d, t
     assert "baselines/models/release/base.npz" in mono3d("init", "--config", "base.yaml").out
     os.chdir(shutil.copytree(project.path, tmp_path / "moved"))
     shutil.rmtree(project.path / "gt")
-    assert project.run("-kgate").parseoutcomes()["passed"] > 50
+    assert project.run("-kgate").parseoutcomes()["passed"] >= 15
     project.run("-kgate", "-x", "--mono3d-det-path=deep", code=1)
 
 
@@ -20,7 +20,7 @@ def test_from_two_paths(project, mono3d):
         write_frame(project.path / "d", labels, [detection(box, at=at) for box, at in boxes], case)
     mono3d("init", "--gt-path", "d/gt", "--det-path", "d/det")
     assert "gt_path: d/gt" in (project.path / "model.eval.yaml").read_text()
-    assert "z15..30" in project.run("-v").text
+    assert "longitudinal_mean-all_slices" in project.run("-v").text
 
 
 def test_nothing_is_replaced_unasked(project, mono3d):

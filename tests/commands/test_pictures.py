@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pytest_mono3d.core.camera import Camera
-from pytest_mono3d.core.geometry import corners
-from pytest_mono3d.formats.calibration import read_kitti_calibration
-from pytest_mono3d.reports.pictures import canvas
+from pytest_mono3d.data.camera import Camera
+from pytest_mono3d.data.geometry import corners
+from pytest_mono3d.readers.calibration import read_kitti_calibration
+from pytest_mono3d.render.pictures import canvas
 
 from ..handmade import detection, label, write_frame
 from ..real_data import kitti_config
@@ -80,7 +80,7 @@ def test_an_image_pattern(two_frames, mono3d):
 
 
 def test_a_fisheye_bends_by_the_kannala_brandt_terms():
-    camera = Camera(1000, 800, 960, 540, fisheye=(0.1, -0.02, 0.003, 0.0004))
+    camera = Camera(1000, 800, 960, 540, distortion=(0.1, -0.02, 0.003, 0.0004))
     angle = math.pi / 4
     bent = angle * (1 + 0.1 * angle**2 - 0.02 * angle**4 + 0.003 * angle**6 + 0.0004 * angle**8)
     points = camera.project(np.array([[3.0, 4, 5], [0, 0, 5], [0, 0, -5]]), 1920)

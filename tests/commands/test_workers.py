@@ -5,7 +5,7 @@ import os
 import pytest
 from distributed import LocalCluster
 
-from pytest_mono3d.cli import engine
+from pytest_mono3d.cli import workers
 
 
 @pytest.mark.parametrize(
@@ -23,9 +23,9 @@ def test_the_pool_keeps_to_a_containers_quota(tmp_path, monkeypatch, files, cpus
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(engine, "_CGROUP", tmp_path)
+    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
-    assert engine._usable_cpus() == cpus
+    assert workers._usable_cpus() == cpus
 
 
 def test_an_adaptive_cluster_gets_work_before_it_has_a_worker(clips, mono3d):

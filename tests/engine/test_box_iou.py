@@ -8,7 +8,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_mono3d.core.geometry import box_iou
+from pytest_mono3d.data.geometry import box_iou
 
 places, sizes = st.floats(-3, 3), st.floats(0.3, 6)
 yaws = st.floats(-7, 7) | st.sampled_from([0, math.pi / 2, math.pi, -math.pi / 4])

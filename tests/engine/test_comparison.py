@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from pytest_mono3d import ConfigError, GateFailure, InputError, compare
+from pytest_mono3d import ConfigError, GateFailure, compare
 
 from ..handmade import config, detection, label, slot, write_frame
 
@@ -93,39 +93,41 @@ def test_labels_that_one_roi_drops_are_not_lost(tmp_path):
     assert any("roi_gt" in note for note in report["notes"])
 
 
-@pytest.mark.parametrize(
-    "other",
-    [
-        {"matching": {"iou_threshold": 0.7}},
-        {"metrics_3d": {"face_fallback": "geometry"}},
-        {"classes": {"2d_classes": []}},
-        {"classes": {"map": {"pedestrian": None}}},
-        {"dataset": {"missing_detections": "skip"}},
-    ],
-    ids=str,
-)
-def test_other_settings_that_move_figures_must_agree(tmp_path, other):
+def test_the_baseline_is_held_to_the_new_models_rules(tmp_path):
+    """The second detection has an IoU of 0.6."""
+    labels = [label((0, 0, 100, 100), at=(0, 1, 20)), label((200, 0, 300, 100), at=(0, 1, 20))]
+    found = [
+        detection((0, 0, 100, 100), at=(0, 1, 21)),
+        detection((200, 0, 300, 60), at=(0, 1, 25)),
+    ]
+    for model in ("old", "new"):
+        write_frame(tmp_path, labels, found, model=model)
+    strict = {"matching": {"iou_threshold": 0.7}}
+    for keys, recall in (({"new": strict}, 0.5), ({"old": strict}, 1)):
+        change = compared(tmp_path, **keys).metric("recall")
+        assert (change.model1, change.model2) == (recall, recall)
+
+
+def test_the_baseline_is_matched_on_the_new_models_labels(tmp_path):
+    write_frame(tmp_path / "a", [label(at=(0, 1, 20))], [detection(at=(0, 1, 21))])
+    write_frame(tmp_path / "b", [label(at=(0, 1, 25))], [detection(at=(0, 1, 23))])
+    change = compare(config(tmp_path / "a"), config(tmp_path / "b")).metric("longitudinal_mean")
+    assert (change.model1, change.model2) == (4, 2)
+
+
+def test_the_baseline_gets_the_new_models_tags(tmp_path):
+    write_errors(tmp_path, "day", [1], [1])
+    write_errors(tmp_path, "night", [2], [5])
+    old, new = ({"dataset": {"tags": {"dark": case}}} for case in ("day", "night"))
+    change = compared(tmp_path, old, new).metric("longitudinal_mean", tags="dark")
+    assert (change.model1, change.model2) == (2, 5)
+
+
+def test_each_model_keeps_its_own_score_threshold(tmp_path):
     write_errors(tmp_path, "clip", [1], [1])
-    with pytest.raises(ConfigError, match=f"cannot be compared(.|\n)*{next(iter(other))}"):
-        compared(tmp_path, new=other)
-
-
-@pytest.mark.parametrize("mended", [1, 2])
-def test_cases_with_other_labels_are_named_up_to_a_limit(tmp_path, mended):
-    for index in range(5):
-        write_frame(tmp_path / "a", [label(at=(0, 1, 20))], [detection(at=(0, 1, 21))], f"c{index}")
-        depth = 25 if index < mended else 20
-        write_frame(
-            tmp_path / "b", [label(at=(0, 1, depth))], [detection(at=(0, 1, 21))], f"c{index}"
-        )
-    models = config(tmp_path / "a"), config(tmp_path / "b")
-    if mended == 2:
-        with pytest.raises(InputError, match=r"2 of 5 cases cannot be compared.*c0, c1"):
-            compare(*models)
-    else:
-        comparison = compare(*models)
-        assert comparison.report["cases"]["changed"] == ["c0"]
-        assert comparison.metric("longitudinal_mean").diff == 0
+    comparison = compared(tmp_path, new={"metrics_2d": {"conf_threshold": 0.95}})
+    assert comparison.metric("recall").diff == -1
+    assert any("conf_threshold is 0.5 in the baseline" in n for n in comparison.report["notes"])
 
 
 @pytest.mark.parametrize(

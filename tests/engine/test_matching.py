@@ -12,7 +12,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from pytest_mono3d import Evaluator
-from pytest_mono3d.core.matching import match
+from pytest_mono3d.matching.pairs import match
 
 # A coarse grid, so that ties in IoU and in score are common.
 boxes = st.tuples(*[st.integers(0, 3)] * 2, *[st.integers(0, 4)] * 2).map(
@@ -48,7 +48,7 @@ def plain_matching(detections, labels, threshold):
 def test_matching_equals_a_plain_loop(detections, labels, threshold, pairs_in_a_wave):
     det_group, det_box, score = map(np.array, zip(*detections, strict=True))
     label_group, label_box = map(np.array, zip(*labels, strict=True))
-    with patch("pytest_mono3d.core.matching._PAIRS_IN_A_WAVE", pairs_in_a_wave):
+    with patch("pytest_mono3d.matching.pairs._PAIRS_IN_A_WAVE", pairs_in_a_wave):
         det, label, _ = match(
             det_group, det_box * 1.0, score * 1.0, label_group, label_box * 1.0, threshold
         )

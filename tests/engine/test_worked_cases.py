@@ -8,7 +8,16 @@ from pytest import approx
 
 from pytest_mono3d import UndefinedMetricError, compare
 
-from ..handmade import HIDDEN_FACE, detection, evaluated, label, one_frame, slot, write_frame
+from ..handmade import (
+    HIDDEN_FACE,
+    OLD_RULES,
+    detection,
+    evaluated,
+    label,
+    one_frame,
+    slot,
+    write_frame,
+)
 
 RANGES = {"distance_ranges": [[0, 30], [30, 60]]}
 
@@ -129,7 +138,7 @@ def test_the_error_is_to_the_face_and_the_range_is_the_centres(tmp_path, word):
 )
 def test_an_invalid_face_falls_back_to_the_centre(tmp_path, face):
     truth = label(at=(2, 1, 8), faces=face and {"right": face})
-    result = one_frame(tmp_path, [truth], [detection(at=(2.5, 1, 9), face="right")])
+    result = one_frame(tmp_path, [truth], [detection(at=(2.5, 1, 9), face="right")], **OLD_RULES)
     names = ("lateral_mean", "longitudinal_mean", "n_face_fallback", "face_fallbacks")
     assert [result.metric(name) for name in names] == [0.5, 1, 1, 1]
 

@@ -52,3 +52,9 @@ def test_a_disabled_or_wrong_roi_names_the_one_that_fits(root, model, roi, size)
 
 def test_a_model_that_is_merely_bad_is_evaluated(root):
     assert 0 < evaluate(root / "bad.yaml").metric("recall") < 0.15
+
+
+def test_the_check_can_be_turned_off_to_see_what_the_roi_does(root):
+    assert "dataset.check_alignment: false" in refusal(root, "narrow", roi_gt={"enabled": False})
+    unchecked = {"roi_gt": {"enabled": False}, "dataset": {"check_alignment": False}}
+    assert evaluate({"extends": root / "narrow.yaml", **unchecked}).metric("recall") < 0.1

@@ -38,10 +38,11 @@ class CsvReader(Reader):
         for key in asked:
             rows = [row for row in self._rows() if row[:2] == key]
             values = np.array([row[3:] for row in rows], float).reshape(-1, 5)
-            sides.append(FrameSide([row[2] for row in rows], values[:, :4], None, None, values[:, 4]))
+            sides.append(
+                FrameSide([row[2] for row in rows], values[:, :4], None, None, values[:, 4])
+            )
         return sides, self.path, ["/".join(key) for key in asked]
 '''
-
 SUITE = """
 dataset: {gt_path: labels.csv, gt_format: csv, det_path: results.csv, det_format: csv}
 metrics_3d: {enabled: false}

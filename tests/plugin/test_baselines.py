@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pytest_mono3d import compare
-from pytest_mono3d.catalogue import BOX_IOU_METRICS, METRICS_2D, ROW_METRICS
+from pytest_mono3d.measures import all_metrics
 
 from ..handmade import assert_holds
 
@@ -31,9 +31,9 @@ def test_a_missing_baseline_fails_and_is_not_written(project):
 
 def test_a_model_shows_no_change_against_its_own_stored_baseline(project):
     gates = [
-        f"metric: {m.name}, max_regression: 0" + ", class: vehicle" * (m.classes == "required")
-        for m in (METRICS_2D | ROW_METRICS | BOX_IOU_METRICS).values()
-        if m.better != "neither"
+        f"metric: {m.name}, max_regression: 0" + (", class: vehicle" if m.needs_class else "")
+        for m in all_metrics().values()
+        if m.better != "neither" and not m.needs_baseline and not m.measure.is_protocol
     ]
     project.stored_suite(*gates, "metric: lost_fraction, max: 0", metrics_3d={"box_iou": True})
     project.run("-k", "gate").assert_outcomes(passed=len(gates) + 1, deselected=10)
@@ -107,10 +107,11 @@ def test_a_grown_and_mended_test_set_is_still_gated(stored):
         shutil.copytree(f"{side}/clip_00000", f"{side}/added")
     mended = stored.path / "gt/clip_00001/labels/000000.txt"
     mended.write_text(mended.read_text().partition("\n")[2])
-    assert "new: added; frames or labels changed: clip_00001" in stored.run().text
+    assert "are not compared (new: added)" in stored.run().text
     assert "worse than the baseline" in stored.run("--mono3d-det-path=deep", code=1).text
-    shutil.rmtree("gt/clip_00002")
-    assert "3 of 11 cases cannot be compared" in stored.run(code=1).text
+    for case in ("clip_00002", "clip_00003"):
+        shutil.rmtree(f"gt/{case}")
+    assert "3 of 11 cases (27.3%)" in stored.run(code=1).text
 
 
 @pytest.mark.parametrize(
@@ -133,12 +134,12 @@ def test_a_damaged_baseline_is_named_and_an_update_mends_it(stored, damage):
 
 def test_a_newer_baseline_is_neither_read_nor_replaced(stored):
     header = io.BytesIO()
-    np.save(header, np.frombuffer(json.dumps({"format_version": 2}).encode(), np.uint8))
+    np.save(header, np.frombuffer(json.dumps({"format_version": 3}).encode(), np.uint8))
     with zipfile.ZipFile(stored.baseline, "w") as archive:
         archive.writestr("header.npy", header.getvalue())
     before = stored.baseline.read_bytes()
     for options in ([], [UPDATE]):
-        assert "version 2 is newer" in stored.run(*options, code=1).text
+        assert "version 3 is newer" in stored.run(*options, code=1).text
     assert stored.baseline.read_bytes() == before
 
 

@@ -9,16 +9,16 @@ from ..user_project import files_under
 
 HOLDS, BREACHED = "metric: map, min: 0.3", "metric: recall, min: 1"
 COUNT_READS = """
-    from pytest_mono3d.api.cases import CaseReader
+    from pytest_mono3d.engine.batches import Task
 
-    read = CaseReader.table
+    read = Task.part
 
-    def counted(self, case):
+    def counted(self, frames, *slot):
         with open("reads.txt", "a") as log:
-            print(case.name, file=log)
-        return read(self, case)
+            log.writelines(f"{own.case.name}\\n" for own in frames)
+        return read(self, frames, *slot)
 
-    CaseReader.table = counted
+    Task.part = counted
 """
 
 

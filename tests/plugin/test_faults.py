@@ -15,18 +15,18 @@ UPDATES = ["--mono3d-update-baseline", "--snapshot-update"]
 EVAL = ["pytest_mono3d", "eval", "--config", "base.yaml", "--output-dir", "out"]
 AT_A_CASE = """
     import os, signal, shutil
-    from pytest_mono3d.api.cases import CaseReader
-    from pytest_mono3d.cli import engine
+    from pytest_mono3d.cli import workers
+    from pytest_mono3d.engine.batches import Task
 
-    engine._FRAMES_WORTH_A_POOL, engine._pool_size = 1, lambda *_: 2
-    read = CaseReader.table
+    workers._FRAMES_WORTH_A_POOL, workers._pool_size = 1, lambda *_: 2
+    read = Task.part
 
-    def table(self, case):
-        if case.name == "clip_00005":
+    def part(self, frames, *slot):
+        if frames[0].case.name == "clip_00005":
             {}
-        return read(self, case)
+        return read(self, frames, *slot)
 
-    CaseReader.table = table
+    Task.part = part
 """
 KILL = "os.kill(os.getpid(), signal.SIGKILL)"
 CTRL_C = "os.killpg(0, signal.SIGINT)"

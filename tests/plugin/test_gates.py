@@ -54,7 +54,7 @@ def test_a_failure_says_what_is_wrong_and_where(project, mono3d):
     )
     assert not re.search(r"Traceback|\.py:\d", result.text)
     command = re.search(r"mono3d (worst .*)", result.text)[1]
-    assert "Largest longitudinal error" in mono3d(*shlex.split(command)).out
+    assert "Worst objects in depth error" in mono3d(*shlex.split(command)).out
 
 
 def test_limits_are_inclusive(project):

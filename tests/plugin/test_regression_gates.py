@@ -28,7 +28,7 @@ def test_a_failure_against_a_live_baseline(project, mono3d, baseline):
         ]
     )
     command = re.search(r"mono3d (worst .*)", result.text)[1]
-    assert "Largest increases in longitudinal error" in mono3d(*shlex.split(command)).out
+    assert "Objects that got worse in depth error" in mono3d(*shlex.split(command)).out
 
 
 def test_a_baseline_that_is_the_models_own_folder_fails(project):

@@ -34,7 +34,7 @@ def test_a_limit_broken_in_a_subtest(project, options):
                     assert mono3d_result.metric(name) >= least
     """)
     result = project.run(OUT, "-v", *options, code=1)
-    assert_everywhere(project, result, "FAILED (base)", ": 1 failed", folder="test_suite")
+    assert_everywhere(project, result, "FAILED (base)", "1 failed", folder="test_suite")
     assert re.findall(r"(?m)^(\w+) +recall +all", result.text) == ["FAILED"]
 
 
@@ -68,7 +68,7 @@ def test_a_failed_teardown(project):
 
 def test_reruns_count_the_last_attempt(project):
     project.suite(HOLDS, BREACHED)
-    assert_everywhere(project, project.run(OUT, "--reruns=2", code=1), ": 1 failed, 1 passed")
+    assert_everywhere(project, project.run(OUT, "--reruns=2", code=1), "1 failed, 1 passed")
     project.python_suite("""
         limits = [0, 1]
 
@@ -92,15 +92,15 @@ def test_a_timeout_is_not_a_crashed_worker(project):
     project.suite(HOLDS, "metric: recall, min: 0")
     project.pytester.makeconftest("""
         import os, signal
-        from pytest_mono3d.api.cases import CaseReader
+        from pytest_mono3d.engine.batches import Task
 
-        read = CaseReader.table
+        read = Task.part
 
-        def time_out_once(self, case):
-            CaseReader.table = read
+        def time_out_once(*_):
+            Task.part = read
             os.kill(os.getpid(), signal.SIGALRM)
 
-        CaseReader.table = time_out_once
+        Task.part = time_out_once
     """)
     result = project.run("-kgate", "--timeout=300", "--tb=short", code=1, process=True)
     result.assert_outcomes(failed=1, passed=1, deselected=10)

@@ -118,3 +118,11 @@ def test_the_ini_key_moves_the_folder(project):
     project.suite(HOLDS, snapshot=True)
     project.run("--snapshot-update", "-o", "mono3d_baselines_dir=golden")
     assert list(files_under(project.path / "golden")) == ["reports/suite.eval/report.json"]
+
+
+@pytest.mark.parametrize(("version", "code"), [(1, 0), (2, 1)])
+def test_only_an_earlier_releases_snapshot_may_lack_figures(pinned, version, code):
+    report = json.loads(pinned.snapshot.read_text())
+    del report["lead_evaluation"], report["dataset"]["left_out"]
+    pinned.snapshot.write_text(json.dumps(report | {"format_version": version}))
+    pinned.run(code=code)
