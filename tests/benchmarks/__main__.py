@@ -1,77 +1,16 @@
 """python -m tests.benchmarks [SECTION ...]: the figures of docs/performance.md. Needs the `bench` extra."""
 
 import argparse
-import json
-import shutil
 import tempfile
 from pathlib import Path
 
 from ..real_data import KITTI_MODELS, kitti_config, unpack
-from .intervals import false_alarms
-from .peers import PEERS, convert
-from .timing import Command, median_seconds, mono3d, peak_megabytes, pytest_run, run
-from .workloads import SHAPES, dataset, suite, tenfold
+from .goals import goals
+from .timing import Command, evaluation, median_seconds, mono3d, pytest_run, run, show
+from .workloads import SHAPES, dataset, suite
 
-PEER_SCRIPT = Path(__file__).with_name("peers.py")
 #: The C++ devkit needs Boost and is not built here. These are its times on a 2-core machine.
 DEVKIT_SECONDS = {"m3drpn_b": 17, "mmdet3d_lidar": 35}
-
-
-def evaluation(config="base.yaml", *flags, **options):
-    return mono3d(
-        "eval", "--config", config, "--output-dir", "out", "--formats", "json", *flags, **options
-    )
-
-
-def show(rows):
-    for name, value in rows.items():
-        print(f"  {name:62} {value:8.2f}", flush=True)
-
-
-def peers(work, runs):
-    """Us against the COCO evaluators, and our own variants, on the fleet workload."""
-    root, in_json = dataset(work, "fleet"), dataset(work, "fleet", "json")
-    convert(root, "base", root / "coco")
-    theirs = {peer: Command([PEER_SCRIPT, peer, "coco"]) for peer in PEERS}
-    run(evaluation("base.yaml", "--ap-method", "101point"), root)
-    ours = json.loads((root / "out/evaluation_report.json").read_text())["2d_evaluation"][
-        "overall"
-    ]["map"]
-    for peer, command in theirs.items():
-        print(f"  mAP: ours {ours:.9f}, {peer} {(value := float(run(command, root))):.9f}")
-        if abs(value - ours) > 1e-6:
-            raise SystemExit("the APs differ, so the two are not doing the same job")
-
-    gates = pytest_run(suite(root, 50), "-n2")
-    run(pytest_run(suite(root, 50), "--snapshot-update"), root)
-    commands = theirs | {
-        "eval": evaluation(),
-        "eval, first run": evaluation(before=lambda: shutil.rmtree(root / ".mono3d_cache", True)),
-        "eval, JSON input": evaluation(in_json / "base.yaml"),
-        "pytest -n2, 50 gates and a snapshot": gates,
-    }
-    seconds = median_seconds(commands, root, runs)
-    from_files = {
-        "hotcoco from the users' files": Command([PEER_SCRIPT, "hotcoco", "coco", ".", "base"])
-    }
-    seconds |= median_seconds(from_files, root, 1)
-    megabytes = {
-        name: peak_megabytes(commands[name], root)
-        for name in [*PEERS, "eval", *list(commands)[-1:]]
-    }
-    show({f"{name} (s)": value for name, value in seconds.items()})
-    show({f"{name} (MB)": value for name, value in megabytes.items()})
-    fastest, leanest = (min(figures[peer] for peer in PEERS) for figures in (seconds, megabytes))
-    show(
-        {
-            "our speed over the faster peer's": fastest / seconds["eval"],
-            "the same on a first run": fastest / seconds["eval, first run"],
-            "pytest's time over eval's": seconds["pytest -n2, 50 gates and a snapshot"]
-            / seconds["eval"],
-            "JSON's time over txt's": seconds["eval, JSON input"] / seconds["eval"],
-            "our memory over the leaner peer's": megabytes["eval"] / leanest,
-        }
-    )
 
 
 def commands(work, runs):
@@ -110,8 +49,11 @@ def commands(work, runs):
         "plot, 10 objects": mono3d("plot", "--input", "worst.json", "--top-k", "10"),
         "show --mistakes, 20 frames": mono3d("show", "--config", "base.yaml", "--mistakes"),
         "check": mono3d("check", "--config", "base.yaml"),
+        "thresholds": mono3d("thresholds", "--input", "out-base", "--precision", "0.95"),
+        "export": mono3d("export", "--input", "out-base", "--output", "objects.parquet"),
+        "parity": mono3d("parity", "base", "base", "--config", "base.yaml"),
+        "convert": mono3d("convert", "--config", "base.yaml", "--output", "converted", "--force"),
         "init": mono3d("init", "--config", "base.yaml", "--force"),
-        "pytest -n2, the suite from init": pytest_run("base.eval.yaml", "-n2"),
     }
     (root / "box_iou.yaml").write_text("extends: base.yaml\nmetrics_3d: {box_iou: true}\n")
     show(median_seconds(timed, root, runs))
@@ -142,19 +84,6 @@ def shapes(work, runs):
         print(f"  {shape:42}", *(f"{value:7.2f}" for value in seconds), flush=True)
 
 
-def scale(work, runs):
-    """Ten times the frames. Needs 8 GB of disk."""
-    figures = []
-    fleet = dataset(work, "fleet")
-    for shape, root in {"fleet": fleet, "ten times the fleet": tenfold(fleet)}.items():
-        seconds = median_seconds({"eval": evaluation()}, root, runs)["eval"]
-        figures.append((seconds, peak_megabytes(evaluation(), root)))
-        show({f"{shape} (s)": figures[-1][0], f"{shape} (MB)": figures[-1][1]})
-    show(
-        {"time ratio": figures[1][0] / figures[0][0], "memory ratio": figures[1][1] / figures[0][1]}
-    )
-
-
 def startup(work, runs):
     """What the plugin adds to a pytest run that has no suite."""
     root = work / "unrelated"
@@ -181,15 +110,7 @@ def kitti(work, runs):
         )
 
 
-def intervals(work, runs):
-    """Not a time: the share of intervals that hold zero when two models are equally good."""
-    show(false_alarms())
-
-
-SECTIONS = {
-    section.__name__: section
-    for section in (peers, startup, kitti, commands, shapes, scale, intervals)
-}
+SECTIONS = {section.__name__: section for section in (goals, startup, kitti, commands, shapes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -19,34 +19,57 @@ class Command:
 
     arguments: list
     before: Callable[[], None] = lambda: None
+    exit_code: int = 0
+    environment: dict = field(default_factory=dict)
 
 
 def mono3d(*arguments, **options):
     return Command(["-m", "pytest_mono3d", *arguments], **options)
 
 
-def pytest_run(*arguments):
-    return Command(["-m", "pytest", "-q", *arguments])
+def evaluation(config="base.yaml", *flags, **options):
+    output = ("--output-dir", "out", "--formats", "json")
+    return mono3d("eval", "--config", config, *output, *flags, **options)
+
+
+def pytest_run(*arguments, **options):
+    return Command(["-m", "pytest", "-q", *arguments], **options)
+
+
+def show(rows):
+    for name, value in rows.items():
+        print(f"  {name:62} {value:8.2f}", flush=True)
+
+
+def drop_from_page_cache(*folders):
+    os.sync()
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                descriptor = os.open(os.path.join(parent, name), os.O_RDONLY)
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+                os.close(descriptor)
 
 
 def start(command, folder):
     command.before()
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    environment |= command.environment
     with (folder / "last-output.txt").open("wb") as log:
         line = [sys.executable, *map(str, command.arguments)]
         return subprocess.Popen(line, cwd=folder, env=environment, stdout=log, stderr=log)
 
 
-def finish(process, folder):
+def finish(process, command, folder):
     code = process.wait()
     output = (folder / "last-output.txt").read_text()
-    if code:
+    if code != command.exit_code:
         raise SystemExit(f"{process.args} exited with {code}:\n{output[-3000:]}")
     return output
 
 
 def run(command, folder):
-    return finish(start(command, folder), folder)
+    return finish(start(command, folder), command, folder)
 
 
 def median_seconds(commands: dict[str, Command], folder: Path, runs: int):
@@ -57,7 +80,7 @@ def median_seconds(commands: dict[str, Command], folder: Path, runs: int):
             run(command, folder)
             process = start(command, folder)
             began = time.perf_counter()
-            finish(process, folder)
+            finish(process, command, folder)
             times[name].append(time.perf_counter() - began)
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
@@ -70,5 +93,5 @@ def peak_megabytes(command, folder):
             top = psutil.Process(process.pid)
             peak = max(peak, sum(p.memory_info().rss for p in [top, *top.children(recursive=True)]))
         time.sleep(0.005)
-    finish(process, folder)
+    finish(process, command, folder)
     return peak / 1e6

@@ -2,6 +2,9 @@
 
 import itertools
 import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
 
 import yaml
 
@@ -28,22 +31,27 @@ _METRICS = (
 
 
 def dataset(work, shape, form="txt"):
-    """With the models `base` and, for the fleet in txt, `twin`."""
+    """With the model `base`. The fleet in txt also has `twin`, and `worse` with more depth noise."""
     root = work / f"{''.join(filter(str.isalnum, shape))}-{form}"
     if not (root / "base.yaml").exists():
         shutil.rmtree(root, ignore_errors=True)
         cases, frames, objects, false = SHAPES[shape]
-        names = ["twin", "base"] if (shape, form) == ("fleet", "txt") else ["base"]
-        write_dataset(
-            root,
-            cases,
-            frames,
-            objects,
-            dict.fromkeys(names, Detector(false_per_frame=false)),
-            form=form,
-        )
+        base, others = Detector(false_per_frame=false), {}
+        if (shape, form) == ("fleet", "txt"):
+            others = {"twin": base, "worse": replace(base, depth_spread=1.3 * base.depth_spread)}
+        write_dataset(root, cases, frames, objects, others | {"base": base}, form=form)
         (root / "pytest.ini").write_text("[pytest]\n")
     return root
+
+
+def earlier_release(work, commit):
+    """A folder for PYTHONPATH that holds the package as it was at that commit."""
+    folder = work / commit
+    if not folder.exists():
+        line = ["git", "archive", f"--prefix={commit}/", commit, "pytest_mono3d"]
+        archive = subprocess.check_output(line, cwd=Path(__file__).parents[2])
+        subprocess.run(["tar", "-x"], input=archive, cwd=work, check=True)
+    return folder
 
 
 def tenfold(fleet):
