@@ -81,8 +81,18 @@ def _rematched(
         only_in_model1=cases_gone(stored, new),
         only_in_model2=[case.name for case, n in counts if case.n_frames and not n],
         with_new_frames=[case.name for case, n in counts if 0 < n < case.n_frames],
+        share_skipped=_share_skipped(stored, view),
     )
     return old, view, coverage
+
+
+def _share_skipped(stored: MatchTable, new: MatchTable) -> float:
+    """Otherwise a model would escape its worst frames by writing no results for them."""
+    if new.settings.dataset.missing_detections != "skip":
+        return 0.0
+    missing = sum(case.findings.get("missing_frames", 0) for case in new.cases)
+    not_compared = stored.length("frames") - int(new.frames_by_case().sum())
+    return min(missing, not_compared) / stored.length("frames")
 
 
 def _case_by_case(old: MatchTable, new: MatchTable) -> tuple[MatchTable, MatchTable, Coverage]:

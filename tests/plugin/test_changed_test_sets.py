@@ -169,6 +169,19 @@ def test_what_is_uncovered_is_counted_by_cases_and_labels(
     assert re.search(shares, Path("out/summary.md").read_text().replace("\\", ""))
 
 
+def test_a_model_does_not_escape_frames_by_having_no_results_for_them(own_clips):
+    skipping = {"extends": "base.yaml", "dataset": {"missing_detections": "skip"}}
+    Path("base/clip_00000/txt_results/000003.txt").unlink()
+    stored = record(skipping)
+    assert assert_no_change(stored, skipping)["notes"] == []
+    Path("base/clip_00001/txt_results/000003.txt").unlink()
+    assert "2.6% of the baseline's frames" in assert_no_change(stored, skipping)["notes"][0]
+    for path in own_clips.glob("base/*/*/000001.txt"):
+        path.unlink()
+    with pytest.raises(InputError, match=r"28\.2% of the baseline's frames.*Run this model"):
+        compare(stored, skipping)
+
+
 def test_a_baseline_with_no_case_in_common_is_refused(tmp_path):
     for root, case in (("a", "old"), ("b", "new")):
         write_frame(tmp_path / root, [label()], [detection()], case)
@@ -206,7 +219,7 @@ def test_a_protocol_may_be_turned_on_later(flat):
 
 
 @pytest.mark.parametrize("clips", [None, "drives.csv"])
-def test_only_real_clips_give_an_interval(flat, pytester, clips):
+def test_only_real_clips_give_an_interval_or_establish_a_gain(flat, pytester, clips):
     """The new model has every depth right, and the baseline has each 3 m too far."""
     project = UserProject(pytester)
     rows = (f"{frame:06d},drive{frame // 10},{frame}\n" for frame in range(250))
@@ -220,7 +233,8 @@ def test_only_real_clips_give_an_interval(flat, pytester, clips):
     keys = {"extends": str(flat / "base.yaml"), "baseline": {"det_path": str(flat / "far")}}
     dataset = {"det_path": str(flat / "good"), "clips": clips and str(flat / clips)}
     project.suite("metric: longitudinal_mean, max_regression: 0", dataset=dataset, **keys)
-    print(project.run("--mono3d-output-dir=out").text)
+    text = project.run("--mono3d-output-dir=out").text
+    assert bool(re.search(r"(?m)^Better +depth error", text)) == bool(clips)
     (path,) = Path("out").rglob("comparison_report.json")
     cells = leaves(json.loads(path.read_text())).items()
     assert any(value for key, value in cells if key.endswith("/interval")) == bool(clips)
