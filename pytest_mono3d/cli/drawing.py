@@ -21,17 +21,21 @@ from ..readers.images import ImageFinder
 from ..store.atomic import write_whole
 from ..store.replacing import require_replaceable
 from ..store.stored_reports import read_json
+from ..views.scene import Scene
 from ..views.worst_list import WorstListing
 from ..wording import counted, file_name, printable
 from .overrides import config_of
-from .workers import engine, progress
+from .workers import engine, pool, progress, worker_count
 
 with needs_extra("plot"):
     from ..render.pictures.canvas import read_image
     from ..render.pictures.object_picture import object_picture
     from ..render.pictures.scene_picture import scene_picture
 
+_Size = tuple[int, int]
+
 _MISSING_NAMED = 10
+_FRAMES_FOR_A_WORKER = 2
 _PICTURE_START = rb"\x89PNG.*Software\x00Matplotlib"
 
 
@@ -72,21 +76,27 @@ def run_show(arguments: Namespace) -> None:
         choice = SceneChoice(where, arguments.case, arguments.frame, arguments.limit, table)
         scenes = Scenes(config, dataset, images, choice)
     size, missing = (config.image.width, config.image.height), list(scenes.without_image)
-    with progress("frames", len(scenes)) as advance:
-        for scene in scenes:
-            image = read_image(path := images.find(scene.case, scene.frame))
-            missing += [(scene.case, scene.frame)] if path and image is None else []
-            if image is not None and image.shape[1::-1] != size and dataset[0].is_clip:
-                actual = "{1}x{0}".format(*image.shape)
-                print(
-                    f"{printable(path)} is {actual}, not as image.width and height say",
-                    file=sys.stderr,
-                )
-            picture = scene_picture(scene, image, size)
+    found = [(scene, images.find(scene.case, scene.frame), size) for scene in scenes]
+    most = worker_count(config, len(found) // _FRAMES_FOR_A_WORKER)
+    with pool(most) as workers, progress("frames", len(found)) as advance:
+        drawn = (workers.map if workers else map)(_drawn, found)
+        for (scene, path, _), (picture, actual) in zip(found, drawn, strict=True):
+            missing += [(scene.case, scene.frame)] if path and actual is None else []
+            if actual and actual != size and dataset[0].is_clip:
+                problem = f"is {actual[0]}x{actual[1]}, not as image.width and height say"
+                print(f"{printable(path)} {problem}", file=sys.stderr)
             target = folder / file_name(scene.case) / f"{file_name(scene.frame)}.png"
             _write_picture(target, picture, arguments.force)
             advance(1)
     _report(missing, images, len(scenes), folder)
+
+
+def _drawn(job: tuple[Scene, str | None, _Size]) -> tuple[bytes, _Size | None]:
+    """The picture of a scene, and the size of its image if that could be read."""
+    scene, path, size = job
+    image = read_image(path)
+    actual = None if image is None else (image.shape[1], image.shape[0])
+    return scene_picture(scene, image, size), actual
 
 
 def _write_picture(path: Path, picture: bytes, force: bool) -> None:

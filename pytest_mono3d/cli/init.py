@@ -23,9 +23,11 @@ from ..measures.findings import total
 from ..store.atomic import write_whole
 from ..wording import counted, printable
 from .overrides import config_of, overrides_of
-from .workers import engine
+from .workers import engine, worker_count
 
 _MIN_MATCHED_SHARE = 0.05
+#: A pytest worker takes as long to start as this many frames take to evaluate.
+_FRAMES_FOR_A_WORKER = 20_000
 
 
 def run_init(arguments: Namespace) -> None:
@@ -52,6 +54,7 @@ def run_init(arguments: Namespace) -> None:
         result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
         _refuse_hopeless(result.table)
         groups = list(starter_gates(result.figures))
+        workers = worker_count(config, result.table.length("frames") // _FRAMES_FOR_A_WORKER)
 
     for key in stated.keys() & PATH_KEYS:
         if os.path.exists(os.path.expanduser(stated[key])):  # A split may be a name.
@@ -61,7 +64,7 @@ def run_init(arguments: Namespace) -> None:
     earlier = suite.read_bytes() if suite.exists() else None
     write_whole(suite, text)
     try:
-        recorded = _record_baseline(suite, arguments)
+        recorded = _record_baseline(suite, arguments, workers)
     except BaseException:
         write_whole(suite, earlier) if earlier is not None else suite.unlink()
         raise
@@ -132,7 +135,7 @@ def _suite_text(settings: dict[str, Any], groups: list[tuple[str, list[dict[str,
     return "\n".join(lines) + "\n"
 
 
-def _record_baseline(suite: Path, arguments: Namespace) -> str:
+def _record_baseline(suite: Path, arguments: Namespace, workers: int) -> str:
     """Through pytest itself: only it knows its rootdir, and this shows that the suite runs."""
     folder = Path.cwd() if suite.is_relative_to(Path.cwd()) else suite.parent
     command = [
@@ -151,6 +154,7 @@ def _record_baseline(suite: Path, arguments: Namespace) -> str:
         if arguments.no_cache
         else f"--mono3d-cache-dir={os.path.abspath(arguments.cache_dir)}"
     )
+    command += [f"-n{workers}"] if workers > 1 else []
     command += [] if arguments.force else ["--mono3d-keep-baselines"]
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_ADDOPTS", "PYTEST_XDIST"))

@@ -51,7 +51,7 @@ def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
         if arguments.scheduler:
             running = _cluster(arguments.scheduler)
         else:
-            running = _pool(_pool_size(config, dataset) if spool_dir else 1)
+            running = pool(worker_count(config, len(dataset)) if spool_dir else 1)
         with running as executor, progress(f"{config.stem}: cases", len(dataset)) as advance:
             return evaluate_dataset(config, dataset, executor, cache_dir, spool_dir, advance)
 
@@ -94,9 +94,9 @@ def _is_large(dataset: Dataset) -> bool:
     return frames_in_a_case(dataset) * len(dataset) >= _FRAMES_WORTH_A_POOL
 
 
-def _pool_size(config: Config, dataset: Dataset) -> int:
-    usable, wanted = _usable_cpus(), config.performance.num_workers
-    return min(usable, len(dataset), usable if wanted is None else wanted)
+def worker_count(config: Config, jobs: int) -> int:
+    wanted = config.performance.num_workers
+    return min(_usable_cpus(), jobs, jobs if wanted is None else wanted)
 
 
 def _usable_cpus() -> int:
@@ -111,7 +111,8 @@ def _usable_cpus() -> int:
 
 
 @contextmanager
-def _pool(size: int) -> Iterator[Executor | None]:
+def pool(size: int) -> Iterator[Executor | None]:
+    """None where there would be only one worker."""
     if size < 2:
         yield None
         return

@@ -106,7 +106,9 @@ class MatchTable:
             return self[name].take(rows, axis=0)
         order, starts = np.argsort(rows, kind="stable"), self._part_starts(group)
         by_part = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
-        pieces = [self._piece(name, i, own - starts[i]) for i, own in enumerate(by_part) if len(own)]
+        pieces = [
+            self._piece(name, i, own - starts[i]) for i, own in enumerate(by_part) if len(own)
+        ]
         joined = np.concatenate(pieces)
         values = np.empty_like(joined)
         values[order] = joined
@@ -193,5 +195,7 @@ class MatchTable:
             raise NotStoredError(name)
         if len(self.parts) == 1:
             return self.parts[0].column(name)
-        pieces = [self._piece(name, i) if name in p.arrays else None for i, p in enumerate(self.parts)]
+        pieces = [
+            self._piece(name, i) if name in p.arrays else None for i, p in enumerate(self.parts)
+        ]
         return joined_with_gaps(pieces, np.diff(self._part_starts(name.partition(".")[0])).tolist())

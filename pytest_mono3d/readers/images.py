@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 
 from ..errors import ConfigError
 
@@ -15,13 +16,15 @@ class ImageFinder:
     stems: Callable[[str, str, str | None], list[str]]
     root: str | None = None
     pattern: str | None = None
+    _is_folder: Callable[[str], bool] = field(default_factory=lambda: cache(os.path.isdir))
 
     def __post_init__(self) -> None:
         if self.pattern and "{frame}" not in self.pattern:
             raise ConfigError("--image-pattern needs {frame}, as in {case}/cam/{frame}.jpg")
 
     def find(self, case: str, frame: str) -> str | None:
-        paths = (stem + ending for stem in self._stems(case, frame) for ending in (*_ENDINGS, ""))
+        stems = (s for s in self._stems(case, frame) if self._is_folder(os.path.dirname(s) or "."))
+        paths = (stem + ending for stem in stems for ending in (*_ENDINGS, ""))
         return next((path for path in paths if os.path.isfile(path)), None)
 
     def expected(self, case: str, frame: str) -> str:

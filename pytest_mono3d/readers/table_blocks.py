@@ -91,7 +91,7 @@ def table_file(path: str, root: str, config: Config, side: Side) -> TableFile:
 @lru_cache(maxsize=1024)
 def content_digest(file: TableFile) -> bytes:
     with reading(file.path), open(file.path, "rb") as opened:
-        return hashlib.file_digest(opened, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(opened, xxhash.xxh3_128).digest()
 
 
 def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:

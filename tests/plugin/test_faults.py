@@ -18,7 +18,7 @@ AT_A_CASE = """
     from pytest_mono3d.cli import workers
     from pytest_mono3d.engine.batches import Task
 
-    workers._FRAMES_WORTH_A_POOL, workers._pool_size = 1, lambda *_: 2
+    workers._FRAMES_WORTH_A_POOL, workers.worker_count = 1, lambda *_: 2
     read = Task.part
 
     def part(self, frames, *slot):

@@ -20,6 +20,7 @@ from ...wording import printable
 LABEL, DETECTION, BASELINE = "#00b050", "#2b8cff", "#9aa0a6"
 MISSED, FALSE_POSITIVE, ROI = "#ff3b30", "#ff9f0a", "#e6c700"
 
+_GROUND = "#2d2d2d"
 _WIDE_SCRIPTS = ("CJK", "Hei", "YaHei", "PingFang", "Source Han", "WenQuanYi", "Arial Unicode")
 
 
@@ -76,12 +77,14 @@ def read_image(path: str | None) -> Array | None:
 def backdrop(axes: Axes, image: Array | None, size: tuple[int, int]) -> tuple[int, int]:
     """The image, or a plain ground of `size`. Gives the width and height in use."""
     width, height = size if image is None else (image.shape[1], image.shape[0])
-    ground = np.full((1, 1, 3), 45, np.uint8) if image is None else image
-    axes.imshow(ground, extent=(0, width, height, 0))
+    if image is None:
+        axes.set(facecolor=_GROUND, aspect="equal")
+    else:
+        axes.imshow(image, extent=(0, width, height, 0))
     axes.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
     return width, height
 
 
 def rectangle(axes: Axes, box: Sequence[float] | Array, colour: str, **style: Any) -> None:
     x1, y1, x2, y2 = box
-    axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, **style))
+    axes.add_artist(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, **style))
