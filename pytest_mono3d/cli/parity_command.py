@@ -16,7 +16,7 @@ from ..render.listings import as_json
 from ..render.parity_text import parity_document
 from ..store.atomic import staged
 from ..store.replacing import require_replaceable
-from ..views.parity_report import parity_report, worst_listings
+from ..views.parity_report import parity_report
 from ..wording import printable
 from .overrides import overrides_of
 from .workers import engine
@@ -31,8 +31,7 @@ def run_parity(arguments: Namespace) -> None:
     with engine(arguments) as evaluate:
         old, new = (evaluate(config).table for config in configs)
         pairing = pair_tables(old, new, max_uncovered=1)
-        listings = worst_listings(pairing)
-        report = parity_report(pairing, _names(arguments), listings)
+        report, listings = parity_report(pairing, _names(arguments))
     paths = {name: folder / "worst" / f"{name.removeprefix('parity_')}.json" for name in listings}
     with staged() as staging:
         staging.write(folder / "parity_report.json", as_json(report))

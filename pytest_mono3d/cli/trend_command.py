@@ -1,5 +1,6 @@
 """`mono3d trend`."""
 
+import gc
 import os
 import re
 from argparse import Namespace
@@ -94,6 +95,7 @@ def _of_outputs(folders: Sequence[Path]) -> list[Trend]:
             by_suite.setdefault(title, []).append((name, path))
 
     def release(place: int, output: tuple[str, Path]) -> Release:
+        gc.collect()  # A table and its subjects refer to each other, so earlier ones would linger.
         return release_of(Figures(read_table(output[1])), place + 1, output[0], date="", model="")
 
     with ThreadPoolExecutor(2) as threads:

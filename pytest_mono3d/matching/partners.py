@@ -11,12 +11,13 @@ from ..data.geometry import about_centre
 from ..data.indexing import batches
 from ..data.sides import detections_in
 from ..data.table import MatchTable
+from ..errors import InputError
 from .pairs import concatenated, greedy, overlapping
 from .roi import Crop, Crops
 
 #: Boxes grow by this on each side, so that rounding cannot part two tiny or flat ones.
 _MARGIN_PX = 1.0
-_CANDIDATES_AT_ONCE = 1 << 22
+_CANDIDATES_AT_ONCE = 1_000_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,6 +25,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Placed:
     """One model's detections in image pixels, by frame, and within a frame by their values alone."""
 
+    table: MatchTable
     row: Array  # (n,) in the table's `detections`
     frame: Array  # (n,)
     class_index: Array  # (n,)
@@ -54,6 +56,7 @@ class Placed:
         row = np.flatnonzero((class_index >= 0) & ~outside & ~np.isnan(box[:, 0]) & wanted)
         row = row[np.argsort(key[row])]
         return cls(
+            table=table,
             row=row,
             frame=found.frame[row],
             class_index=class_index[row],
@@ -70,7 +73,7 @@ class Placed:
 
     def take(self, chosen: Array | slice) -> Self:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
-        kept_whole = ("box3d", "face")
+        kept_whole = ("table", "box3d", "face")
         return type(self)(**{k: v if k in kept_whole else v[chosen] for k, v in values.items()})
 
     def centres(self, places: Array) -> Array:
@@ -133,9 +136,17 @@ def _runs_of_frames(old_frame: Array, new_frame: Array) -> Iterator[tuple[slice,
 def _paired(old: Placed, new: Placed, min_iou: float) -> tuple[Array, Array]:
     kinds = 2 * (int(max(old.class_index.max(initial=0), new.class_index.max(initial=0))) + 1)
     groups = [s.frame * np.int64(kinds) + 2 * s.class_index + (s.solid >= 0) for s in (old, new)]
-    a, b, iou = concatenated(
-        overlapping(groups[0], _grown(old.box), groups[1], _grown(new.box), min_iou)
-    )
+    candidates, count = [], 0
+    for batch in overlapping(groups[0], _grown(old.box), groups[1], _grown(new.box), min_iou):
+        candidates.append(batch)
+        # Only a single frame can have more.
+        if (count := count + len(batch[0])) > _CANDIDATES_AT_ONCE:
+            case, frame = new.table.frame_places(new.frame[:1])[0]
+            raise InputError(
+                f"case {case!r}, frame {frame!r}: the two models' detections overlap in more than "
+                f"{_CANDIDATES_AT_ONCE:,} pairs, which is the limit. Apply non-maximum suppression first"
+            )
+    a, b, iou = concatenated(candidates)
     taken = (np.bincount(a)[a] == 1) & (np.bincount(b)[b] == 1)
     if len(contested := np.flatnonzero(~taken)):
         chooser, item = a[contested], b[contested]

@@ -13,6 +13,7 @@ from pytest_mono3d import compare
 
 from ..handmade import config, detection, label, slot, write_frame
 from ..synthetic.kitti_files import write_kitti
+from ..synthetic.nuscenes_files import settings, write_nuscenes
 from .twins import Z, dropping, shifted, write_twin
 
 AHEAD = (1.0, 0.8, 20.0)
@@ -176,6 +177,42 @@ def test_the_two_sides_may_have_different_formats(own_clips, parity, mono3d):
     overall = parity("base", "tables/results.parquet")["overall"]
     assert overall.pop("parity_pairs") > 500
     assert set(overall.values()) == {0}
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "class_name"),
+    [
+        ("clip.txt", "3 7 Car 0 0 0 {} 100 200 200 1.5 1.6 4 1 1.6 20 0 0.9", "Car"),
+        ("frame.txt", "1 0.{} 0.5 0.1 0.1 0.9", "dog"),
+    ],
+    ids=["tracking", "yolo"],
+)
+def test_other_formats_need_no_config(parity, name, line, class_name):
+    for folder, left in (("a", 100), ("b", 101)):
+        Path(folder).mkdir()
+        Path(folder, name).write_text(line.format(left))
+        if class_name == "dog":
+            Path(folder, "classes.txt").write_text("cat\ndog\n")
+    row = parity()["per_class"][class_name]
+    assert row["parity_box_bias"] == pytest.approx(1 if class_name == "Car" else 1.92)
+
+
+def test_nuscenes_results_take_their_poses_from_the_config(tmp_path, parity):
+    write_nuscenes(tmp_path)
+    stated = settings(tmp_path, "release")
+    Path("config.yaml").write_text(json.dumps(stated, default=str))
+    shutil.copy(stated["dataset"]["det_path"], "copy.json")
+    overall = parity(stated["dataset"]["det_path"], "copy.json", "--config", "config.yaml")[
+        "overall"
+    ]
+    assert overall.pop("parity_pairs") > 20
+    assert set(overall.values()) == {0}
+
+
+def test_a_frame_past_the_limit_is_refused(tmp_path, mono3d):
+    write_both(tmp_path, [detection()], [detection()])
+    write_both(tmp_path, [detection()] * 1001, [detection()] * 1001, frame="crowded")
+    assert "frame 'crowded'" in mono3d("parity", "a", "b", code=2).err
 
 
 def test_boxes_are_compared_in_image_pixels(tmp_path):

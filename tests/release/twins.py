@@ -1,14 +1,12 @@
 """A deployed twin of a model's text results, with faults planted in it."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 
-SUGGESTED_GATES = (
-    "metric: parity_unmatched_rate, max: 0.002",
-    "metric: parity_unmatched_rate, slices: cases, max: 0.05, min_samples: 20",
-    "metric: [parity_longitudinal_p99, parity_lateral_p99], class: each, max: 0.2",
-    "metric: [parity_length_p99, parity_height_p99, parity_width_p99], class: each, max: 0.05",
-    "metric: parity_score_p99, class: each, max: 0.01",
-)
+_MANUAL = (Path(__file__).parents[2] / "docs/parity.md").read_text(encoding="utf-8")
+SUGGESTED_GATES = tuple(re.findall(r"(?m)^  - \{(metric: .*)\}$", _MANUAL))
 CLASS, SCORE, X, Z, LENGTH, WIDTH = 0, 1, 7, 9, 10, 12
 
 
