@@ -13,7 +13,7 @@ from ..config.settings import Settings
 from ..data.boxes import Array
 from ..data.table import MatchTable, find_names
 from ..document import Section
-from ..wording import listing
+from ..wording import counted, listing
 
 #: Each finding, and how a summary words it.
 FINDINGS = {
@@ -90,7 +90,7 @@ class Findings(Measure):
 
     def tables(self, report: Mapping[str, Any], brief: bool) -> list[Section]:
         dataset = report["dataset"]
-        lines = [", ".join(f"{dataset[name]:,} {name}" for name in _SIZES)]
+        lines = [", ".join(counted(dataset[name], name.removesuffix("s")) for name in _SIZES)]
         roi = (report.get("evaluation_config") or {}).get("roi_gt") or {}
         if roi.get("enabled"):
             lines.append(f"ROI: [{', '.join(f'{value:g}' for value in roi['roi_config'])}]")
