@@ -109,6 +109,8 @@ class Evidence:
     tips_by_track: bool = False
     #: Whether losses may cancel out, as those of a bias do.
     is_signed: bool = False
+    #: Whether each loss is one whole unit's, so that their number alone gives their spread.
+    counts_units: bool = False
 
 
 @dataclass(frozen=True)

@@ -87,9 +87,9 @@ def suite_records(run_folder: str, reports: Sequence[pytest.TestReport]) -> list
 
 def failure_verdict(name: str, report: pytest.TestReport) -> Verdict:
     """For an item that failed on no gate or limit of ours."""
-    crash = getattr(report.longrepr, "reprcrash", None)
-    reason = (crash.message if crash else report.longreprtext).partition("\n")[0]
-    return Verdict("failed", name, "-", "-", report.longreprtext, words=f"{name}: {reason[:200]}")
+    message, crash = str(report.longrepr), getattr(report.longrepr, "reprcrash", None)
+    reason = (crash.message if crash else message).partition("\n")[0]
+    return Verdict("failed", name, "-", "-", message, words=f"{name}: {reason[:200]}")
 
 
 def _read_roster(run_folder: str) -> dict[str, Listed]:
