@@ -215,6 +215,11 @@ class Judge:
                 return verdict
             headline += ", but an equally good model could have done that by chance: inconclusive"
         shown = (certain or list(breaches))[-1]
+        if shown is not metric:
+            share = (verdict.n or 0) / self.pairing().old.population(metric, where)
+            verdict = replace(
+                verdict, limit=f"min_common {rule.min_common:.0%}", shown=f"{share:.1%} in common"
+            )
         status: Status = "failed" if certain or self.strict else "inconclusive"
         verdict, details = self._as_loss(verdict, shown, where), Explanation(headline)
         # The terminal prints no details of an inconclusive gate, so it must not use up its cause.

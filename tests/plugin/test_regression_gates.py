@@ -55,6 +55,7 @@ def test_lost_objects_fail_both_kinds_of_gate(project):
     result = project.run(code=1)
     result.assert_outcomes(passed=10, failed=2)
     assert "under min_common (70%)" in result.text
+    assert "min_common 70%" in result.text and "% in common" in result.text
 
 
 def suite_on(project, changes, gate, depths=(20,)):
