@@ -49,7 +49,10 @@ def assess_sums(
     old: Figures, new: Figures, metric: Metric, slices: Sequence[Slice], budgets: Array
 ) -> Assessment:
     """For a metric in ADDITIVE, on all slices at once. A bias is judged in its own direction."""
-    high = assess(_of_sums(old, new, metric, is_low=False), slices, budgets)
+    (evidence,) = metric.measure.evidence(old, new, metric, Slice()) or [
+        _of_sums(old, new, metric, is_low=False)
+    ]
+    high = assess(evidence, slices, budgets)
     if metric.better != "zero":
         return high
     low = assess(_of_sums(old, new, metric, is_low=True), slices, budgets)
@@ -63,7 +66,7 @@ def assess_sums(
 
 
 def is_summed(metric: Metric) -> bool:
-    """Whether its evidence is its own tally, whatever the slice."""
+    """Whether it has one piece of evidence, the same for every slice."""
     return metric.statistic in ADDITIVE and list(metric.measure.stands_on(metric)) == [metric]
 
 

@@ -61,6 +61,7 @@ def _against_the_release() -> list[tuple[str, list[Stated]]]:
                 search("lead_miss_rate", 0.01),
                 search("phantom_lead_rate", "10%"),
                 {"metric": "fp", **_AHEAD, "max_regression": "10%", "confidence": 0.995},
+                search("flicker_rate", "10%") | _AHEAD,
             ],
         ),
         (
@@ -124,9 +125,7 @@ def _absolute(figures: Figures) -> list[tuple[str, list[Stated]]]:
     def by_case(name: str) -> list[float]:
         cases = [Slice().cut(CASES, (case.name,)) for case in table.cases]
         large = [
-            where
-            for where in cases
-            if figures.population(metrics[name], where) >= _LABELS_IN_A_CASE
+            where for where in cases if figures.n_labels(metrics[name], where) >= _LABELS_IN_A_CASE
         ]
         return [value for value in figures.values(metrics[name], large) if value is not None]
 

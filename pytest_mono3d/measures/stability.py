@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.measure import BY_LABEL, Measure, Metric, View
+from ..analysis.measure import BY_LABEL, Evidence, Measure, Metric, View
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects, Tally, true_rows
 from ..data.boxes import Array
@@ -17,6 +17,7 @@ from .errors_3d import is_flipped
 
 _JITTER = {"longitudinal": ("z_m", "depth jitter"), "lateral": ("x_m", "lateral jitter")}
 _SHORT_DELAY_FRAMES = 3
+_WELL_FOUND_SHARE, _WELL_FOUND_FRAMES = 1 / 3, 3
 
 
 class Stability(Measure):
@@ -72,10 +73,10 @@ class Stability(Measure):
             **delay,
         )
         # A few long delays would hide both many short ones and tracks that are never found.
-        self._delays = [
-            replace(self.delay, name=name, statistic="rate", step=step)
-            for name, (_, step) in _DELAYS.items()
-        ]
+        self._any_delay, self._short_delay, self._lost_tracks = (
+            replace(self.delay, name=name, statistic="rate", step=_SHORT_DELAY_FRAMES)
+            for name in ("any_delay", "short_delay", "lost_tracks")
+        )
         self.headlines = [self.flicker, self.metrics["longitudinal_jitter_mean"], self.delay]
 
     def columns(self, batch: Matched) -> dict[str, Array]:
@@ -98,10 +99,10 @@ class Stability(Measure):
 
     def tally(self, view: View, metric: Metric) -> Tally:
         table = view.table
-        if metric is self.delay or metric in self._delays:
-            tracks = Subjects(table, "labels", table["tracks.label"])
-            values_of, _ = _DELAYS["delay" if metric is self.delay else metric.name]
-            return Tally(tracks, values_of(tracks))
+        if metric in (self.delay, self._any_delay):
+            return Tally(_tracks(table), table["tracks.delay"])
+        if metric is self._short_delay:
+            return Tally(_tracks(table), np.minimum(table["tracks.delay"], _SHORT_DELAY_FRAMES))
         if metric is self.flicker:
             return table.derived("flicker", lambda: _flicker(table))
         steps, now, before = table.derived("steps in 3D", lambda: _steps_3d(table))
@@ -112,7 +113,23 @@ class Stability(Measure):
         return Tally(steps, np.abs(errors_m.take(now) - errors_m.take(before)))
 
     def stands_on(self, metric: Metric) -> Sequence[Metric]:
-        return self._delays if metric is self.delay else [metric]
+        is_delay = metric is self.delay
+        return [self._any_delay, self._short_delay, self._lost_tracks] if is_delay else [metric]
+
+    def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence] | None:
+        """A track is lost if the other model finds it well. Chance rarely goes so far."""
+        if metric is not self._lost_tracks:
+            return None
+        tallies = []
+        for own, other in ((old.table, new.table), (new.table, old.table)):
+            tracks = _tracks(own)
+            track, kept = tracks.column("track"), _in_each_track(other, "kept")
+            enough = np.maximum(_WELL_FOUND_SHARE * kept[track], _WELL_FOUND_FRAMES)
+            is_lost = _in_each_track(own, "found")[track] == 0
+            tallies.append(
+                Tally(tracks, is_lost & (_in_each_track(other, "found")[track] >= enough))
+            )
+        return [Evidence(tallies[0], tallies[1], step=1, counts_units=True)]
 
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
         if view.value(metric, where) is not None:
@@ -122,27 +139,14 @@ class Stability(Measure):
         return "it is undefined, as the frames are no sequence (dataset.clips gives their order)"
 
 
-def _delay(tracks: Subjects) -> Array:
-    return tracks.table["tracks.delay"]
+def _tracks(table: MatchTable) -> Subjects:
+    return Subjects(table, "labels", table["tracks.label"])
 
 
-def _short_delay(tracks: Subjects) -> Array:
-    return np.minimum(_delay(tracks), _SHORT_DELAY_FRAMES)
-
-
-def _is_never_found(tracks: Subjects) -> Array:
-    table = tracks.table
-    was_found = np.zeros(table.length("labels"), bool)
-    was_found[table["labels.track"][table["labels.found"]]] = True
-    return ~was_found[tracks.column("track")]
-
-
-#: Each view of a track's delay, with the size of one mistake.
-_DELAYS = {
-    "delay": (_delay, _SHORT_DELAY_FRAMES),
-    "short_delay": (_short_delay, _SHORT_DELAY_FRAMES),
-    "never_found": (_is_never_found, 1),
-}
+def _in_each_track(table: MatchTable, flag: str) -> Array:
+    """By a track's number, how many of its labels have the flag."""
+    track = table["labels.track"]
+    return np.bincount(track[table[f"labels.{flag}"]], minlength=len(track))
 
 
 def _flicker(table: MatchTable) -> Tally:
