@@ -11,7 +11,8 @@ VIZ_TYPES = ("bev", "image", "angle", "combined")
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="mono3d",
-        description="Evaluate and compare monocular 3D detectors. Gates run under pytest.",
+        description="Evaluate and compare monocular 3D detectors. To decide whether a model\n"
+        "may ship, write a suite with `mono3d init` and run it with pytest.",
         epilog="examples:\n  mono3d init --config roi0.yaml && pytest\n"
         "  mono3d eval --config roi0.yaml\n  mono3d COMMAND --help",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -46,31 +47,41 @@ def _force(command: argparse.ArgumentParser) -> None:
 
 def _model_names(command: argparse.ArgumentParser) -> None:
     for model in ("model1", "model2"):
-        command.add_argument(f"--{model}-name", metavar="NAME", help="its name in the output")
+        command.add_argument(
+            f"--{model}-name", metavar="NAME", help="that model's name in the output"
+        )
     command.add_argument(
-        "--max-uncovered", type=float, metavar="SHARE", help="of cases; default 0.2"
+        "--max-uncovered",
+        type=float,
+        metavar="SHARE",
+        help="the largest share of the data that only one model was run on; default 0.2",
     )
     engine_flags(command)
 
 
 def _eval(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--output-dir", dest="output.save_path", metavar="DIR", help="default eval_results")
+    add(
+        "--output-dir",
+        dest="output.save_path",
+        metavar="DIR",
+        help="where to write; default eval_results",
+    )
     add(
         "--formats",
         dest="output.formats",
         nargs="+",
         choices=["json", "txt", "md", "html"],
-        help="default: json txt",
+        help="the kinds of report to write; default: json txt",
     )
     add(
         "--per-case-reports",
         dest="output.per_case_reports",
         action="store_const",
         const=True,
-        help="a JSON file a case",
+        help="also write a JSON report for each case (clip)",
     )
-    add("--save-detailed-matches", action="store_true", help="write detailed_3d_matches.json")
+    add("--save-detailed-matches", action="store_true", help="also write detailed_3d_matches.json")
     _force(command)
     config_flags(command)
     engine_flags(command)
@@ -88,20 +99,35 @@ def _compare(command: argparse.ArgumentParser) -> None:
         add(
             f"--{model}-matches",
             metavar="FILE",
-            help="its detailed matches, if it has no matches.npz",
+            help="that model's detailed_3d_matches.json, if it has no matches.npz",
         )
-    add("--output-dir", default="comparison_results", metavar="DIR", help="default %(default)s")
+    add(
+        "--output-dir",
+        default="comparison_results",
+        metavar="DIR",
+        help="where to write; default %(default)s",
+    )
     add(
         "--common-matches",
         metavar="FILE",
-        help="a common_matches.json, checked against these models",
+        help="check that this common_matches.json is about these two models",
     )
     basis = command.add_mutually_exclusive_group()
-    basis.add_argument("--use-common-matches", action="store_true", help="the default")
     basis.add_argument(
-        "--all-matches", action="store_true", help="each model's errors on its own matches"
+        "--use-common-matches",
+        action="store_true",
+        help="compare 3D errors on the labels that both models matched (default)",
     )
-    add("--save-detailed-matches", action="store_true", help="for models given as configs")
+    basis.add_argument(
+        "--all-matches",
+        action="store_true",
+        help="take each model's 3D errors on all of its own matches",
+    )
+    add(
+        "--save-detailed-matches",
+        action="store_true",
+        help="also write detailed_3d_matches.json for models that are given as configs",
+    )
     add("--html", action="store_true", help="also write the report page")
     _force(command)
     _model_names(command)
@@ -112,7 +138,10 @@ def _common_matches(command: argparse.ArgumentParser) -> None:
         summary = "detailed matches, an output folder or a config"
         command.add_argument(f"--{model}-matches", required=True, metavar="PATH", help=summary)
     command.add_argument(
-        "--output", default="common_matches.json", metavar="FILE", help="default %(default)s"
+        "--output",
+        default="common_matches.json",
+        metavar="FILE",
+        help="the file to write; default %(default)s",
     )
     _force(command)
     _model_names(command)
@@ -122,8 +151,8 @@ def _report(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "report", metavar="REPORT.json", help="an evaluation or a comparison report"
     )
-    command.add_argument("--model", metavar="NAME", help="for the title")
-    command.add_argument("--date", help="to state in the report")
+    command.add_argument("--model", metavar="NAME", help="the model's name, for the title")
+    command.add_argument("--date", help="the date to show in the report")
     command.add_argument("--html", action="store_true", help="also write the report page")
 
 
@@ -145,9 +174,24 @@ def _worst(command: argparse.ArgumentParser) -> None:
         metavar="ERROR",
         help="heading (the default), longitudinal, lateral, missed, fp, lead_miss, flicker and more",
     )
-    add("--threshold", type=float, help="only errors (with --baseline, increases) over this")
-    add("--top-k", type=_positive, default=100, metavar="N", help="default %(default)s")
-    add("--per-case", type=_positive, metavar="N", help="at most this many from one case")
+    add(
+        "--threshold",
+        type=float,
+        help="list only errors over this; with --baseline, only errors that grew by more than this",
+    )
+    add(
+        "--top-k",
+        type=_positive,
+        default=100,
+        metavar="N",
+        help="list at most this many; default %(default)s",
+    )
+    add(
+        "--per-case",
+        type=_positive,
+        metavar="N",
+        help="list at most this many from one case (clip)",
+    )
     slice_flags(command)
     for flag in ("distance", "lateral"):
         add(
@@ -157,16 +201,20 @@ def _worst(command: argparse.ArgumentParser) -> None:
             metavar=("MIN", "MAX"),
             help="only this range, in metres",
         )
-    add("--tag", action="append", help="only cases with this tag; repeatable")
+    add("--tag", action="append", help="only cases with this tag; can be repeated")
     add(
         "--where",
         action="append",
         metavar="NAME=VALUE",
-        help="only such labels, as in 'occlusion=[0, 1]'; repeatable",
+        help="only labels with this attribute, as in 'occlusion=[0, 1]'; can be repeated",
     )
     add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
     _force(command)
-    add("--stats", action="store_true", help="print statistics, such as flips against other errors")
+    add(
+        "--stats",
+        action="store_true",
+        help="also print statistics, such as the number of flipped headings",
+    )
     config_flags(command)
     engine_flags(command)
 
@@ -174,8 +222,14 @@ def _worst(command: argparse.ArgumentParser) -> None:
 def _plot(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--input", required=True, metavar="FILE", help="what `mono3d worst --output` wrote")
-    add("--output", default="plots", metavar="DIR", help="default %(default)s")
-    add("--viz-types", nargs="+", choices=VIZ_TYPES, default=["combined"], help="default combined")
+    add("--output", default="plots", metavar="DIR", help="where to write; default %(default)s")
+    add(
+        "--viz-types",
+        nargs="+",
+        choices=VIZ_TYPES,
+        default=["combined"],
+        help="the views to draw: from above (bev), in the image, the headings, or all in one (default)",
+    )
     add("--top-k", type=_positive, metavar="N", help="only the first N objects")
     _force(command)
     image_flags(command)
@@ -183,27 +237,27 @@ def _plot(command: argparse.ArgumentParser) -> None:
 
 def _show(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--output", default="shown", metavar="DIR", help="default %(default)s")
+    add("--output", default="shown", metavar="DIR", help="where to write; default %(default)s")
     _force(command)
     slice_flags(command)
-    add("--frame", action="append", metavar="GLOB", help="only these frames; repeatable")
+    add("--frame", action="append", metavar="GLOB", help="only these frames; can be repeated")
     add(
         "--limit",
         type=_positive,
         default=20,
         metavar="N",
-        help="at most this many frames (%(default)s)",
+        help="draw at most this many frames; default %(default)s",
     )
     add(
         "--mistakes",
         action="store_true",
-        help="the frames with the most misses and false positives",
+        help="draw the frames with the most misses and false positives",
     )
     add(
         "--calib-root",
         dest="roi_gt.calib_root",
         metavar="DIR",
-        help="default: with the labels, or KITTI's ../calib",
+        help="the folder of calibrations; default: the labels' folder, or KITTI's ../calib",
     )
     image_flags(command)
     config_flags(command)
@@ -212,7 +266,9 @@ def _show(command: argparse.ArgumentParser) -> None:
 
 def _check(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--against", metavar="OLD_REPORT.json", help="list the figures that differ from it"
+        "--against",
+        metavar="OLD_REPORT.json",
+        help="list the figures that differ from this earlier report",
     )
     image_flags(command)
     config_flags(command)
@@ -222,22 +278,40 @@ def _check(command: argparse.ArgumentParser) -> None:
 def _frames(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("video", metavar="VIDEO", help="a video file")
-    add("--output", "--output-dir", metavar="DIR", help="default: images/ beside the video")
+    add(
+        "--output",
+        "--output-dir",
+        metavar="DIR",
+        help="where to write; default: images/ beside the video",
+    )
     add(
         "--every",
         type=_positive,
         default=1,
         metavar="N",
-        help="keep every Nth frame, under its own number",
+        help="keep only every Nth frame; each keeps its number in the video",
     )
-    add("--format", choices=["jpg", "png"], default="jpg", help="default %(default)s")
+    add(
+        "--format",
+        choices=["jpg", "png"],
+        default="jpg",
+        help="the images' format; default %(default)s",
+    )
     add("--force", action="store_true", help="replace images that are there")
 
 
 def _init(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--output", metavar="FILE", help="the suite to write; default <config's stem>.eval.yaml")
-    add("--name", default="release", help="the baseline's name (%(default)s)")
+    add(
+        "--output",
+        metavar="FILE",
+        help="the suite to write; default: the config's name with .eval.yaml",
+    )
+    add(
+        "--name",
+        default="release",
+        help="the name to store the baseline under; default %(default)s",
+    )
     add("--force", action="store_true", help="replace a suite and a baseline that are there")
     config_flags(command)
     engine_flags(command)
@@ -256,7 +330,12 @@ def _parity(command: argparse.ArgumentParser) -> None:
         "baseline", metavar="A", help="the results that count as right, such as the trained model's"
     )
     add("model", metavar="B", help="the results to check, such as the deployed model's")
-    add("--output-dir", default="parity_results", metavar="DIR", help="default %(default)s")
+    add(
+        "--output-dir",
+        default="parity_results",
+        metavar="DIR",
+        help="where to write; default %(default)s",
+    )
     _force(command)
     config_flags(
         command, without=("--det-path", "--gt-format", "--ap-method", "--heading-tolerance")
@@ -266,7 +345,13 @@ def _parity(command: argparse.ArgumentParser) -> None:
 
 def _thresholds(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--precision", required=True, type=float, metavar="SHARE", help="to reach, such as 0.95")
+    add(
+        "--precision",
+        required=True,
+        type=float,
+        metavar="SHARE",
+        help="the precision to reach, such as 0.95",
+    )
     add("--input", metavar="PATH", help="an output folder or matches.npz; or use --config")
     config_flags(command)
     engine_flags(command)
@@ -280,7 +365,12 @@ def _export(command: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="put this model on each row too: a stored baseline, output, config or folder of results",
     )
-    add("--output", default="objects.parquet", metavar="FILE", help="default %(default)s")
+    add(
+        "--output",
+        default="objects.parquet",
+        metavar="FILE",
+        help="the file to write; default %(default)s",
+    )
     _force(command)
     config_flags(command)
     engine_flags(command)
@@ -295,8 +385,19 @@ def _trend(command: argparse.ArgumentParser) -> None:
         help="output folders, oldest first; or a history file, or a folder of baselines "
         "(default: baselines, here or in a folder above)",
     )
-    add("--last", type=_positive, default=10, metavar="N", help="releases to print (%(default)s)")
-    add("--output", default="trend.html", metavar="FILE", help="the page; default %(default)s")
+    add(
+        "--last",
+        type=_positive,
+        default=10,
+        metavar="N",
+        help="how many releases to print; default %(default)s",
+    )
+    add(
+        "--output",
+        default="trend.html",
+        metavar="FILE",
+        help="the page to write; default %(default)s",
+    )
     _force(command)
 
 
@@ -309,7 +410,7 @@ _COMMANDS = (
         "init",
         "init",
         _init,
-        "write a gated suite and its baseline from a config",
+        "write a pytest suite, and store the released model as its baseline",
         "--config roi0.yaml",
     ),
     (
@@ -323,7 +424,7 @@ _COMMANDS = (
         "compare",
         "compare",
         _compare,
-        "compare a model with a baseline on common matches",
+        "compare a new model's figures with those of a baseline",
         "--model1 v1.yaml --model2 v2.yaml",
     ),
     (
@@ -365,7 +466,7 @@ _COMMANDS = (
         "check",
         "check",
         _check,
-        "check a set-up, and say what to change",
+        "look for mistakes in a config and its data, and say what to change",
         "--config roi0.yaml --image-root data",
     ),
     (

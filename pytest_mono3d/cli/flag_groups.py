@@ -10,30 +10,56 @@ _FORMATS = ", ".join(reader_names())
 _FORMAT = {"metavar": "FORMAT", "type": str.lower}
 #: Each flag's key, help and further arguments.
 _OVERRIDES: dict[str, tuple[str, str, dict[str, Any]]] = {
-    "--det-path": ("dataset.det_path", "the results", {"metavar": "PATH"}),
-    "--gt-path": ("dataset.gt_path", "the labels", {"metavar": "PATH"}),
-    "--path-depth": ("dataset.path_depth", "folders in a case's name", {"type": int, "choices": [1, 2]}),
+    "--det-path": ("dataset.det_path", "the model's results", {"metavar": "PATH"}),
+    "--gt-path": ("dataset.gt_path", "the labels (ground truth)", {"metavar": "PATH"}),
+    "--path-depth": (
+        "dataset.path_depth",
+        "2 if each case (clip) lies in a group's folder; default 1",
+        {"type": int, "choices": [1, 2]},
+    ),
     "--det-format": ("dataset.det_format", f"the results' format: {_FORMATS}", _FORMAT),
     "--gt-format": ("dataset.gt_format", f"the labels' format: {_FORMATS}", _FORMAT),
-    "--det-space": ("dataset.det_space", "the detections' pixels", {"choices": ["roi", "input", "image"]}),
-    "--split": ("dataset.split", "a list of the cases (KITTI: frames) to use", {"metavar": "FILE"}),
-    "--img-width": ("image.width", "default 1920", {"type": int, "metavar": "PX"}),
-    "--img-height": ("image.height", "default 1080", {"type": int, "metavar": "PX"}),
+    "--det-space": (
+        "dataset.det_space",
+        "whether detections are in pixels of the ROI (default), the network's input or the image",
+        {"choices": ["roi", "input", "image"]},
+    ),
+    "--split": (
+        "dataset.split",
+        "a file that lists the cases (for KITTI, the frames) to use; or a nuScenes split, such as val",
+        {"metavar": "FILE"},
+    ),
+    "--img-width": ("image.width", "the images' width; default 1920", {"type": int, "metavar": "PX"}),
+    "--img-height": ("image.height", "the images' height; default 1080", {"type": int, "metavar": "PX"}),
     "--roi": (
-        "roi_gt.roi_config", "a fixed ROI", {"type": float, "nargs": 4, "metavar": ("X1", "Y1", "X2", "Y2")}
+        "roi_gt.roi_config",
+        "the part of the image that the model sees",
+        {"type": float, "nargs": 4, "metavar": ("X1", "Y1", "X2", "Y2")},
     ),
     "--roi-input-size": (
-        "model.input_size", "implies --det-space input", {"type": int, "nargs": 2, "metavar": ("W", "H")}
+        "model.input_size",
+        "the size of the network's input; also sets --det-space input",
+        {"type": int, "nargs": 2, "metavar": ("W", "H")},
     ),
-    "--iou-threshold": ("matching.iou_threshold", "default 0.5", {"type": float, "metavar": "IOU"}),
-    "--conf-threshold": ("metrics_2d.conf_threshold", "default 0.5", {"type": float, "metavar": "SCORE"}),
+    "--iou-threshold": (
+        "matching.iou_threshold",
+        "the least overlap of a detection and its label; default 0.5",
+        {"type": float, "metavar": "IOU"},
+    ),
+    "--conf-threshold": (
+        "metrics_2d.conf_threshold",
+        "the lowest score that precision and recall count; default 0.5",
+        {"type": float, "metavar": "SCORE"},
+    ),
     "--ap-method": (
         "metrics_2d.ap_method",
-        "default voc2010, which is 11point",
+        "how to compute AP; default voc2010, which is 11point",
         {"choices": ["voc2010", "11point", "coco", "allpoint", "101point"]},
     ),
     "--heading-tolerance": (
-        "metrics_3d.heading_tolerance", "which to show", {"choices": ["strict", "relaxed", "both"]}
+        "metrics_3d.heading_tolerance",
+        "which heading error to show; relaxed forgives a box that points backwards",
+        {"choices": ["strict", "relaxed", "both"]},
     ),
 }  # fmt: skip
 
@@ -49,7 +75,7 @@ def config_flags(command: argparse.ArgumentParser, without: Container[str] = ())
         "--protocol",
         action="append",
         metavar="NAME",
-        help="add a benchmark's figures: kitti, nuscenes or let",
+        help="add a benchmark's official figures: kitti, nuscenes or let",
     )
     only = group.add_mutually_exclusive_group()
     only.add_argument("--eval-2d-only", action="store_true", help="leave out the 3D figures")
@@ -63,7 +89,7 @@ def engine_flags(command: argparse.ArgumentParser) -> None:
         dest="performance.num_workers",
         type=int,
         metavar="N",
-        help="default: all CPUs",
+        help="the most processes to start; default: one for each CPU",
     )
     add(
         "--scheduler", metavar="ADDRESS", help="use a running Dask cluster that sees the same paths"
@@ -72,22 +98,27 @@ def engine_flags(command: argparse.ArgumentParser) -> None:
         "--cache-dir",
         default=".mono3d_cache",
         metavar="DIR",
-        help="for parsed labels (%(default)s)",
+        help="where to keep parsed labels for the next run; default %(default)s",
     )
-    add("--no-cache", action="store_true", help="neither read nor write parsed labels")
+    add("--no-cache", action="store_true", help="do not use or keep parsed labels")
 
 
 def slice_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument("--class", dest="class_name", metavar="NAME", help="only this class")
     command.add_argument(
-        "--case", action="append", metavar="GLOB", help="only these cases; repeatable"
+        "--case",
+        action="append",
+        metavar="GLOB",
+        help="only cases (clips) whose name fits this pattern; can be repeated",
     )
 
 
 def image_flags(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--image-root", metavar="DIR", help="holds <case>/images/<frame>.jpg or .png"
+        "--image-root", metavar="DIR", help="the folder with <case>/images/<frame>.jpg or .png"
     )
     command.add_argument(
-        "--image-pattern", metavar="PATTERN", help="another layout: {case}/cam/{frame}.jpg"
+        "--image-pattern",
+        metavar="PATTERN",
+        help="the images' paths in that folder, such as {case}/cam/{frame}.jpg",
     )

@@ -37,14 +37,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("mono3d", "monocular 3D detector evaluation").addoption
     folders = {
         "gt-path": "use these labels instead of the suites' own",
-        "output-dir": "write all reports here, a folder per suite",
-        "cache-dir": "for parsed labels (default: .mono3d_cache)",
+        "output-dir": "write summary.md here, and a folder of reports for each suite",
+        "cache-dir": "where to keep parsed labels for the next run (default: .mono3d_cache)",
     }
     switches = {
-        "no-cache": "neither read nor write parsed labels",
-        "update-baseline": "store this model if nothing fails",
-        "keep-baselines": "when updating, only add new baselines",
-        "strict": "fail the gates that are inconclusive",
+        "no-cache": "do not use or keep parsed labels",
+        "update-baseline": "store this model as the new baseline, if no min or max gate fails",
+        "keep-baselines": "in an update, fail instead of replacing another model's baseline",
+        "strict": "also fail a gate whose regression could be chance (inconclusive)",
     }
     add(
         "--mono3d-det-path",
@@ -59,7 +59,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, summary in switches.items():
         add(f"--mono3d-{name}", action="store_true", help=summary)
     parser.addini(
-        "mono3d_baselines_dir", "baselines and snapshots, under rootdir", default="baselines"
+        "mono3d_baselines_dir",
+        "the folder of baselines and snapshots, relative to rootdir",
+        default="baselines",
     )
 
 
