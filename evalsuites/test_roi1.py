@@ -22,12 +22,18 @@ def test_no_clip_collapses(mono3d_case):
     assert mono3d_case.metric("recall") >= 0.6
 
 
+def test_does_not_brake_for_nothing(mono3d_result):
+    assert mono3d_result.metric("phantom_lead_rate") <= 0.01
+
+
 def test_no_worse_than_the_release(mono3d_comparison):
     mono3d_comparison.assert_lost_fraction("vehicle", max=0.15)
     mono3d_comparison.assert_no_regression("longitudinal_mean", "vehicle", max_regression="5%")
-    mono3d_comparison.assert_no_regression(
-        "heading_mean_strict", "vehicle", distance="each", max_regression="10%", confidence=0.95
-    )
+
+
+@pytest.mark.parametrize("metric", ["recall", "heading_mean_strict", "flicker_rate"])
+def test_no_slice_is_worse_by_more_than_chance(mono3d_comparison, metric):
+    mono3d_comparison.assert_no_regression(metric, slices="all", max_regression="10%")
 
 
 def test_report(mono3d_result, mono3d_snapshot):

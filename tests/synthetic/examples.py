@@ -14,6 +14,7 @@ MODELS = {
     "roi0_release": Detector(false_per_frame=3),
     # The same image boxes, so the same mAP, but far objects are put too far away.
     "roi0_candidate": Detector(false_per_frame=3, luck="roi0_release", far=40, far_stretch=1.09),
+    "roi0_retrained": Detector(false_per_frame=3, luck="roi0_release", depth_spread=0.022),
     "roi1_release": Detector(false_per_frame=3, roi=ROI1, depth_spread=0.02),
 }
 
