@@ -81,7 +81,7 @@ class Layer:
         try:
             msgspec.convert(value, kind, str_keys=isinstance(value, dict))
         except msgspec.ValidationError as error:
-            with suppress(ValueError):
+            with suppress(ValueError, msgspec.ValidationError):
                 msgspec.convert(typed := read_as_typed(value), kind)
                 return typed
             raise self._error(key, _wrong_value(value, kind, words, error)) from error
