@@ -1,14 +1,16 @@
 """Reduce tallies on many slices at once. A report and a gate get the same bits."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal, Protocol, TypeVar
+from functools import partial
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..data.boxes import Array
 from ..data.indexing import batches
+from ..threads import on_two_cores
 from .slices import Slice
-from .subjects import Subjects, Tally
+from .subjects import Tally
 
 #: A "rate" is the mean of zeros and ones, and a "count" their sum. "per_frame" is the sum over the
 #: slice's frames, and "other" is no reduction of a tally.
@@ -29,6 +31,14 @@ class Reduced(Protocol):
     def quantity(self) -> str: ...
 
 
+class _Run(NamedTuple):
+    """Small selections put together, so that each step of a reduction has enough to do."""
+
+    slices: slice
+    sizes: Array  # (slices,)
+    places: Array  # (sum of sizes,) in the subjects
+
+
 M = TypeVar("M", bound=Reduced)
 
 
@@ -39,29 +49,33 @@ def reduce_tallies(
     by_quantity: dict[str, list[M]] = {}
     for metric in metrics:
         by_quantity.setdefault(metric.quantity or metric.name, []).append(metric)
-    selections: dict[Subjects, list[tuple[slice, Array, Array]]] = {}
+    subjects, runs = None, list[_Run]()
     for wanted in by_quantity.values() if slices else ():
         tally = tally_of(wanted[0])
-        if tally.subjects not in selections:
-            selections[tally.subjects] = _in_runs(
-                [where.select(tally.subjects) for where in slices]
-            )
-        statistics = {metric.statistic for metric in wanted}
-        for run, sizes, places in selections[tally.subjects]:
-            values = tally.values.take(places).astype(np.float64, copy=False)
-            reduced = reduce_groups(values, sizes, statistics)
-            if "per_frame" in statistics:
-                frames = np.array([where.n_frames(tally.subjects.table) for where in slices[run]])
-                reduced["per_frame"] /= np.where(frames, frames, np.nan)
+        if tally.subjects is not subjects:
+            subjects = tally.subjects
+            runs.clear()
+            runs = _in_runs([where.select(subjects) for where in slices])
+        reduce = partial(_reduced, tally, slices, {metric.statistic for metric in wanted})
+        for run, reduced in zip(runs, on_two_cores(reduce, runs), strict=True):
             for metric in wanted:
-                for row, value in zip(
-                    figures[run], reduced[metric.statistic].tolist(), strict=True
-                ):
+                kind = int if metric.statistic == "count" else float
+                values = reduced[metric.statistic].tolist()
+                for row, value in zip(figures[run.slices], values, strict=True):
                     if value == value:
-                        row[metric.name] = (
-                            int(value) if metric.statistic == "count" else value + 0.0
-                        )
+                        row[metric.name] = kind(value + 0.0)
     return figures
+
+
+def _reduced(
+    tally: Tally, slices: Sequence[Slice], statistics: Collection[str], run: _Run
+) -> dict[str, Array]:
+    values = tally.values.take(run.places).astype(np.float64, copy=False)
+    reduced = reduce_groups(values, run.sizes, statistics)
+    if "per_frame" in statistics:
+        frames = np.array([where.n_frames(tally.subjects.table) for where in slices[run.slices]])
+        reduced["per_frame"] /= np.where(frames, frames, np.nan)
+    return reduced
 
 
 def sums_by_case(tally: Tally, metric: Reduced | None, where: Slice) -> tuple[Array, Array]:
@@ -117,10 +131,10 @@ def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> d
     return results
 
 
-def _in_runs(selections: list[Array]) -> list[tuple[slice, Array, Array]]:
-    """Small selections put together, so that each step of a reduction has enough to do."""
+def _in_runs(selections: list[Array]) -> list[_Run]:
     sizes = np.array([len(places) for places in selections])
     return [
-        (run, sizes[run], np.concatenate(selections[run]))
+        _Run(run, sizes[run], own[0] if len(own) == 1 else np.concatenate(own))
         for run in batches(sizes, _VALUES_AT_ONCE)
+        for own in [selections[run]]
     ]

@@ -38,4 +38,6 @@ def run() -> NoReturn:
     # CI cancels a job with SIGTERM; unwind as for Ctrl-C, so that no temporary file stays.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(main())
+    code = main()
+    gc.freeze()  # The last collection would only delay the exit.
+    sys.exit(code)

@@ -180,6 +180,10 @@ class MatchTable:
         view.shared_frames, view.settings, view._derived = shared, settings, {}
         return view
 
+    def forget(self) -> None:
+        """Drop the columns and derived values that were kept for further use."""
+        self._recent, self._derived = {}, {}
+
     def _part_starts(self, group: str) -> Array:
         return self.derived(
             ("starts", group), lambda: np.cumsum([0, *(p.offsets(group)[-1] for p in self.parts)])

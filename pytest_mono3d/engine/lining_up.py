@@ -1,7 +1,6 @@
 """Put a baseline beside a model, label by label."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from ..data.sides import label_side
 from ..data.table import MatchTable
 from ..errors import InputError
 from ..store.format1 import Format1Table
+from ..threads import on_two_cores
 from ..wording import listing
 from .frame_union import have_the_same_frames, paired_on_all_frames
 from .rematch import COVERED, Rematcher, cases_gone
@@ -64,8 +64,7 @@ def _rematched(
     if rematching:
         own = rematching(rematcher)
     else:
-        with ThreadPoolExecutor(2) as threads:
-            own = list(threads.map(rematcher.part, new.parts))
+        own = on_two_cores(rematcher.part, new.parts)
     parts = [part.over(label_side(today)) for part, today in zip(own, new.parts, strict=True)]
     old = MatchTable(rematcher.settings, parts, stored.findings)
     shared = None if old[COVERED].all() else old[COVERED]

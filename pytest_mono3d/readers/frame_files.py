@@ -4,6 +4,7 @@ from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, groupby
 
 import numpy as np
@@ -71,9 +72,10 @@ class FrameFiles:
     def __init__(self, reader: FolderReader, request: Request) -> None:
         self._reader, self._request = reader, request
         self._starts = [0, *accumulate(len(frames) for _, frames in request)]
-        self._faults = Faults(self._path_of)
         #: By frame index, the names of files whose ending is in another letter case.
         self._odd_names: dict[int, str] = {}
+        # Not a method: that cycle would keep every batch's files in memory.
+        self._faults = Faults(partial(_path_of, reader, request, self._starts, self._odd_names))
         self._runs = [self._read(index) for index in range(len(request))]
         self._faults.raise_any()
 
@@ -124,13 +126,6 @@ class FrameFiles:
         for number, fault in faults.items():
             self._faults.add(start + present[number], *fault.args)
 
-    def _path_of(self, frame: int) -> str:
-        index = bisect_right(self._starts, frame) - 1
-        case, frames = self._request[index]
-        if frame in self._odd_names:
-            return f"{self._reader.folder(case).path}/{self._odd_names[frame]}"
-        return self._reader.frame_place(case, frames[frame - self._starts[index]])
-
     def _parsed(self, parser_of: Callable[[Syntax], Callable[[Block], BoxesT]]) -> BoxesT:
         reader, start = self._reader, 0
         parts: list[BoxesT] = []
@@ -148,3 +143,13 @@ class FrameFiles:
         boxes = type(parts[0]).concatenated(parts)
         require_pixel_corners_by_run(boxes, self._starts, lambda run: self._runs[run].folder.path)
         return boxes
+
+
+def _path_of(
+    reader: FolderReader, request: Request, starts: list[int], odd_names: dict[int, str], frame: int
+) -> str:
+    index = bisect_right(starts, frame) - 1
+    case, frames = request[index]
+    if frame in odd_names:
+        return f"{reader.folder(case).path}/{odd_names[frame]}"
+    return reader.frame_place(case, frames[frame - starts[index]])

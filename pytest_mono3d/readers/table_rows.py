@@ -1,6 +1,6 @@
 """Rows of a decoded block as labels or detections, with the checks that every format gets."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class TableRows(Rows):
     ) -> None:
         """`frames` is the value of Boxes.frame for each of `rows`. `extras` names plain extras."""
         self._block, self._classes, self._extras = block, classes, extras
-        self.faults = Faults(self._place)
+        self.faults = Faults(partial(_place, block))
         block.load(
             name for name in block.column_names if name not in (CASE, FRAME, POSITION, ORDER)
         )
@@ -210,9 +210,10 @@ class TableRows(Rows):
         file, _ = self._block.place(int(self.frame[row]))
         return f"column {dict(file.columns).get(ours, ours)}"
 
-    def _place(self, row_in_block: int) -> str:
-        file, number = self._block.place(row_in_block)
-        return f"{file.path}, row {number}"
+
+def _place(block: Block, row: int) -> str:
+    file, number = block.place(row)
+    return f"{file.path}, row {number}"
 
 
 def _coded(column: pa.ChunkedArray) -> tuple[Array, dict[float, str]]:

@@ -1,7 +1,6 @@
 """`matches.npz`, which is a whole match table, and a baseline, which is its detections alone."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +10,7 @@ from ..config.settings import Settings, as_builtins
 from ..data.part import Part
 from ..data.sides import detection_side
 from ..data.table import MatchTable
+from ..threads import on_two_cores
 from .archive import FORMAT_VERSION, Archive, Header, write_archive
 from .format1 import format1_table
 from .packing import packed
@@ -35,10 +35,7 @@ class PackedBaseline:
 
     def __init__(self, table: MatchTable, source: str) -> None:
         self._header = replace(_header(table, "baseline"), source=source)
-        with ThreadPoolExecutor(2) as threads:
-            self._parts = list(
-                threads.map(lambda part: packed(_without_labels(part), squeeze=True), table.parts)
-            )
+        self._parts = on_two_cores(lambda p: packed(_without_labels(p), squeeze=True), table.parts)
 
     def content(self, label: str = "", release: dict[str, Any] | None = None) -> bytes:
         file = io.BytesIO()

@@ -1,8 +1,6 @@
 """An evaluation's report: every measure's figures on the configured slices, as plain JSON values."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 from ..analysis.figures import Figures
@@ -17,20 +15,21 @@ from ..measures.findings import finding_lines
 
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
-_LABELS_WORTH_THREADS = 200_000
+#: From here on, what each measure has worked out is dropped before the next one starts.
+_LABELS_WORTH_FORGETTING = 200_000
 
 
 def evaluation_report(figures: Figures) -> Report:
     settings = figures.table.settings
     report: Report = {"format_version": REPORT_VERSION, "evaluation_config": as_builtins(settings)}
-    measures, section_of = measures_on(settings), partial(measure_section, figures)
-    if figures.table.length("labels") < _LABELS_WORTH_THREADS:
-        sections = list(map(section_of, measures))
-    else:
-        with ThreadPoolExecutor(2) as threads:
-            sections = list(threads.map(section_of, measures))
-    named = zip((measure.report_key for measure in measures), sections, strict=True)
-    return report | {key: section for key, section in named if section is not None}
+    table = figures.table
+    is_large = table.length("labels") > _LABELS_WORTH_FORGETTING
+    for measure in measures_on(settings):
+        if (section := measure_section(Figures(table) if is_large else figures, measure)) is not None:
+            report[measure.report_key] = section
+        if is_large:
+            table.forget()
+    return report
 
 
 def measure_section(figures: Figures, measure: Measure) -> Report | None:
