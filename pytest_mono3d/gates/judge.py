@@ -19,7 +19,7 @@ from . import explanation
 from .command import Commands
 from .movements import change_words, main_kind, rounded
 from .rules import Rule
-from .searching import ROUNDING, failing_slices
+from .searching import ROUNDING, failing_slices, thinned_slices
 from .verdict import UPDATING, Explanation, Status, Verdict
 
 _WORST = 1e9
@@ -38,6 +38,7 @@ class Judge:
     #: By cause, the widest breach so far. If it is given, only a wider one is explained in full.
     explained: dict[str, Verdict] | None = None
     _live: dict[tuple[Rule, bool], Sequence[Slice]] = field(default_factory=dict)
+    _thinned: dict[tuple[Slice, float], Sequence[Slice]] = field(default_factory=dict)
 
     def verdicts(self, rule: Rule, where: Slice) -> list[Verdict]:
         """One verdict; or, for an `each` that only the data can fill in, one for each value."""
@@ -132,7 +133,8 @@ class Judge:
         else:
             count, noun = where.n_frames(figures.table), "frame"
         if count >= needed:
-            return None
+            is_void = compared and rule.expands and self._has_no_values(metric, where)
+            return f"the slice has no {metric.name} in either model" if is_void else None
         covered = " in cases that the baseline covers" if compared and not metric.paired else ""
         shortage = (
             f"the slice has {counted(count, noun)}{covered}, fewer than min_samples ({needed})"
@@ -140,6 +142,12 @@ class Judge:
         is_labelled = not count and metric.noun != "label" and figures.n_labels(metric, where)
         reason = metric.measure.caveat(figures, metric, where) if is_labelled else None
         return f"{shortage}; {reason}" if reason else shortage
+
+    def _has_no_values(self, metric: Metric, where: Slice) -> bool:
+        """As with the precision of a class that neither model detects."""
+        if metric.paired or metric.needs_baseline or (metric.needs_class and not where.class_name):
+            return False
+        return all(side.value(metric, where) is None for side in self.pairing().sides(metric))
 
     def _live_slices(self, rule: Rule, compared: bool = True) -> Sequence[Slice]:
         if (rule, compared) not in self._live:
@@ -238,11 +246,14 @@ class Judge:
         pairing, budget = self.pairing(), (rule.false_alarms or 0) / len(self._live_slices(rule))
         failing = failing_slices(pairing, rule, where, budget)
         if not failing:
-            return replace(
+            return self._hollowed_slice(rule, where, budget) or replace(
                 whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0)
             )
         metric, told = rule.metric, failing[0]
-        verdict = self._as_loss(self._measured(rule, told, _blank(rule, told)), metric, told)
+        verdict = self._measured(rule, told, _blank(rule, told))
+        if verdict.status == "failed":
+            return replace(verdict, failed_slices=[part.stated for part in failing])
+        verdict = self._as_loss(verdict, metric, told)
         if whole.excess > 0 and told != where:
             # A loss that lies all over must not be told as that of its clearest slice.
             whole = self._as_loss(whole, metric, where)
@@ -265,6 +276,22 @@ class Judge:
             )
             details = replace(details, sections=[found, *details.sections])
         return _breached(verdict, "failed", details)
+
+    def _hollowed_slice(self, rule: Rule, within: Slice, budget: float) -> Verdict | None:
+        """An error is compared on common matches, so a slice must not pass by having lost them."""
+        metric, pairing = rule.metric, self.pairing()
+        if not metric.paired:
+            return None
+        if (within, budget) not in self._thinned:
+            found = thinned_slices(pairing, ERRORS_3D.n_samples, within, budget)
+            self._thinned[within, budget] = found
+        for part in self._thinned[within, budget]:
+            common = pairing.sides(metric)[1].population(metric, part)
+            if self._too_few_common(rule, part, common) and not self._shortage(rule, part, True):
+                verdict = self._regression(rule, part, _blank(rule, part))
+                if verdict.status == "failed":
+                    return replace(verdict, failed_slices=[part.stated])
+        return None
 
     def _measured(self, rule: Rule, where: Slice, blank: Verdict) -> Verdict:
         """With both models' values; failed if there are none to compare."""

@@ -33,7 +33,7 @@ from .suite_records import USAGE_ERROR_FILE, SuiteRecord, suite_records
 if TYPE_CHECKING:
     from .suite import Suite
 
-_QUIET_ROWS = 8
+_QUIET_ROWS = 6
 _COLOURS = {
     "failed": "red", "could not evaluate": "red", "inconclusive": "yellow", "partial": "yellow",
     "passed": "green", "skipped": "light",
