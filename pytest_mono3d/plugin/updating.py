@@ -135,8 +135,9 @@ def _refuse_lacking_cases(path: Path, old: MatchTable | None, new: MatchTable) -
 def _old_against_new(old: MatchTable, new: MatchTable) -> list[str]:
     try:
         pairing = pair_tables(old, new, max_uncovered=1)
-    except Mono3DError as error:
-        return [f"  not comparable with the old one: {error}"]
+    except Mono3DError:
+        # Its advice is to record the baseline again, which has just been done.
+        return ["  not comparable with the old one, which had other rules or another test set"]
     rows = [["metric", "slice", "old", "new", "change"]]
     for metric, where in main_figures(new.settings):
         try:

@@ -34,7 +34,8 @@ def against(old: Report, now: Report, name: str) -> tuple[bool, bool, str]:
     moved = [d for d in differences(old, now, 1e-6) if d.key in theirs and d.key in ours]
     compared = len(theirs) - len(unknown)
     lines = [
-        f"{counted(compared, 'figure')} of {name} compared under its rules, and {len(unknown):,} not understood"
+        f"{counted(compared, 'figure')} of {name} compared under its rules, "
+        f"and {len(unknown):,} not understood"
     ]
     lines += [f"not understood: {listing(unknown)}"] if unknown else []
     if moved:

@@ -111,7 +111,14 @@ def misalignment(dataset: Dataset, settings: Settings, factor: float) -> str | N
     best = best_fit(samples, settings)
     if best.matches < _MIN_MATCHES or best.matches <= factor * best.configured:
         return None
-    return _advice(best, settings)
+    advice, image = _advice(best, settings), settings.image
+    if "image.width" in dataset.config.places:
+        return advice
+    # Labels that are scaled to the wrong size can fit a shift by accident.
+    return (
+        f"{advice} The images are taken to be {image.width} x {image.height} pixels; "
+        "if they are not, set image.width and image.height first."
+    )
 
 
 def sampled(dataset: Dataset, frames: int) -> Iterator[CaseFrames]:

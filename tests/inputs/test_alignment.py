@@ -58,3 +58,9 @@ def test_the_check_can_be_turned_off_to_see_what_the_roi_does(root):
     assert "dataset.check_alignment: false" in refusal(root, "narrow", roi_gt={"enabled": False})
     unchecked = {"roi_gt": {"enabled": False}, "dataset": {"check_alignment": False}}
     assert evaluate({"extends": root / "narrow.yaml", **unchecked}).metric("recall") < 0.1
+
+
+def test_the_advice_names_an_image_size_that_was_not_stated(root):
+    no_roi, hint = {"enabled": False}, "taken to be 1920 x 1080 pixels"
+    assert hint in refusal(root, "wide", roi_gt=no_roi)
+    assert hint not in refusal(root, "wide", roi_gt=no_roi, image={"width": 1920})
