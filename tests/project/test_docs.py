@@ -101,6 +101,22 @@ def test_the_examples_run(page, checkout):
             assert is_printed(body, output), f"shown:\n{body}\nprinted:\n{output}"
 
 
+@pytest.mark.parametrize("step", ["record again", "keep the old rules"])
+def test_each_upgrade_step_turns_a_project_of_0_1_green(step):
+    shutil.copytree(ROOT / "tests/fixtures/v1", ".", dirs_exist_ok=True)
+    Path("pytest.ini").write_text("[pytest]")
+    examples = dict(blocks(ROOT / "CHANGELOG.md"))
+    if step == "record again":
+        printed = shell(examples["sh"].replace(" evalsuites", ""))
+        assert "baseline written" in printed
+        assert "record the baseline again" not in printed
+    else:
+        Path("old_rules.yaml").write_text(examples["yaml"])
+        for suite in Path().glob("*.eval.yaml"):
+            suite.write_text(f"extends: old_rules.yaml\n{suite.read_text()}")
+    assert "mono3d: passed" in shell("pytest")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r'(?:\]\(|src=")([^)"]+)', page.read_text()):
