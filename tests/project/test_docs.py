@@ -111,9 +111,11 @@ def test_each_upgrade_step_turns_a_project_of_0_1_green(step):
         assert "baseline written" in printed
         assert "record the baseline again" not in printed
     else:
-        Path("old_rules.yaml").write_text(examples["yaml"])
-        for suite in Path().glob("*.eval.yaml"):
-            suite.write_text(f"extends: old_rules.yaml\n{suite.read_text()}")
+        for path in Path().glob("*.eval.yaml"):
+            suite = yaml.safe_load(path.read_text())
+            for section, rules in yaml.safe_load(examples["yaml"]).items():
+                suite[section] = suite.get(section, {}) | rules
+            path.write_text(yaml.safe_dump(suite))
     assert "mono3d: passed" in shell("pytest")
 
 
