@@ -15,16 +15,20 @@ def under_todays_rules(own: Settings, today: Settings) -> Settings:
     """Today's settings, with the baseline model's own crop, pixels and score thresholds."""
     if own.image != today.image:
         raise _incomparable({"image": rules_of_the_test(own)["image"]}, rules_of_the_test(today))
+    cameras = own.dataset.camera, today.dataset.camera
+    if all(cameras) and cameras[0] != cameras[1]:
+        raise _incomparable({"dataset.camera": cameras[0]}, {"dataset.camera": cameras[1]})
     threshold_3d = today.metrics_3d.conf_threshold
     if not {None, AS_IN_2D} & {_hashable(own.metrics_3d.conf_threshold), _hashable(threshold_3d)}:
-        threshold_3d = _own_threshold(own.metrics_3d.conf_threshold, today)
+        threshold_3d = _own_threshold(own.metrics_3d.conf_threshold, own, today)
     return replace(
         today,
         dataset=replace(today.dataset, det_space=own.dataset.det_space),
         model=replace(today.model, input_size=own.model.input_size or today.model.input_size),
         roi_gt=own.roi_gt,
         metrics_2d=replace(
-            today.metrics_2d, conf_threshold=_own_threshold(own.metrics_2d.conf_threshold, today)
+            today.metrics_2d,
+            conf_threshold=_own_threshold(own.metrics_2d.conf_threshold, own, today),
         ),
         metrics_3d=replace(today.metrics_3d, conf_threshold=threshold_3d),
     )
@@ -89,11 +93,20 @@ def _hashable(threshold: object) -> object:
     return "by class" if isinstance(threshold, dict) else threshold
 
 
-def _own_threshold(stated: Any, today: Settings) -> Any:
+def _own_threshold(stated: Any, then: Settings, today: Settings) -> Any:
     if not isinstance(stated, dict):
         return stated
-    known = {name.lower() for name in (*classes_of(today).names, "default")}
-    return {name: score for name, score in stated.items() if name.lower() in known}
+    classes, had = classes_of(today), {name.lower() for name in classes_of(then).names}
+    known = {name.lower() for name in (*classes.names, "default")}
+    own = {name: score for name, score in stated.items() if name.lower() in known}
+    for name, score in stated.items():
+        # A class that was renamed since takes its threshold along.
+        kind = classes.type_of(name)
+        if kind is not None and classes.class_of_type[kind] != LEFT_OUT:
+            renamed = classes.names[classes.class_of_type[kind]]
+            if renamed.lower() not in had:
+                own.setdefault(renamed, score)
+    return own
 
 
 def rules_of_the_test(settings: Settings) -> dict[str, Any]:
