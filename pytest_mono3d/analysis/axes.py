@@ -149,7 +149,9 @@ class Cases(Named):
         return [(case.name,) for case in table.cases] if len(table.cases) > 1 else []
 
     def cases(self, value: tuple[str, ...], table: MatchTable) -> Array:
-        return np.array(find_names(value, table.case_index), np.intp)
+        return table.derived(
+            (self, value), lambda: np.array(find_names(value, table.case_index), np.intp)
+        )
 
     def problem(self, value: tuple[str, ...], table: MatchTable) -> str | None:
         for pattern in value:
@@ -176,7 +178,10 @@ class Tags(Named):
         return [(tag,) for tag in _tags_in(table)]
 
     def cases(self, value: tuple[str, ...], table: MatchTable) -> Array:
-        return np.flatnonzero([not set(value).isdisjoint(case.tags) for case in table.cases])
+        def find() -> Array:
+            return np.flatnonzero([not set(value).isdisjoint(case.tags) for case in table.cases])
+
+        return table.derived((self, value), find)
 
     def problem(self, value: tuple[str, ...], table: MatchTable) -> str | None:
         for tag in value:
@@ -186,7 +191,7 @@ class Tags(Named):
 
 
 def _tags_in(table: MatchTable) -> list[str]:
-    return sorted({tag for case in table.cases for tag in case.tags})
+    return table.derived("tags", lambda: sorted({tag for case in table.cases for tag in case.tags}))
 
 
 CLASS, DISTANCE, LATERAL, WHERE, TAGS, CASES = (

@@ -125,15 +125,27 @@ class Slice:
         chosen = [axis.cases(v, table) for axis, v in self.filters if isinstance(axis, CaseAxis)]
         if not chosen:
             return np.arange(len(table.cases))
-        for other in chosen[1:]:
-            chosen[0] = np.intersect1d(chosen[0], other)
-        return chosen[0]
+        # Looked up from the shortest, so that one case of a large tag costs little.
+        cases, *others = sorted(chosen, key=len)
+        for other in others:
+            cases = cases[np.searchsorted(other, cases, "right") > np.searchsorted(other, cases)]
+        return cases
 
     def n_frames(self, table: MatchTable) -> int:
         return int(table.derived("frames by case", table.frames_by_case)[self.cases(table)].sum())
 
     def select(self, subjects: Subjects) -> Array:
-        """The places in `subjects` of those that lie in the slice, rising."""
+        """The places in `subjects` of those that lie in the slice, rising. Do not change them."""
+        kept = subjects.selections
+        if (places := kept.get(self)) is None:
+            places = self._selected(subjects)
+            held = [len(own) for own in list(kept.values())]
+            if len(held) >= _SELECTIONS_KEPT or sum(held) > _PLACES_KEPT * len(subjects):
+                kept.clear()
+            kept[self] = places
+        return places
+
+    def _selected(self, subjects: Subjects) -> Array:
         table, places = subjects.table, None
         if any(isinstance(axis, CaseAxis) for axis, _ in self.filters):
             bounds, cases = subjects.case_bounds, self.cases(table)
@@ -152,7 +164,9 @@ class Slice:
         return np.flatnonzero(masks[0] if len(masks) == 1 else np.logical_and.reduce(masks))
 
 
-_MASKS_KEPT = 32
+_MASKS_KEPT, _SELECTIONS_KEPT = 32, 100
+#: For each subject. A report holds it once in its class, its distance and its lateral range.
+_PLACES_KEPT = 3
 
 
 def row_mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:

@@ -104,8 +104,7 @@ class Where(RowAxis):
                 return f"no kept label has a value for the attribute {condition.name!r}"
             # A mistyped word among right ones would otherwise leave its labels out in silence.
             for word in (v for v in condition.values if isinstance(v, str)):
-                alone = Condition(condition.name, (word,))
-                if not _meets(alone, kept_labels(table)).any():
+                if not _is_met(Condition(condition.name, (word,)), table):
                     there = listing(c.stated for c in _each(condition.name, table))
                     return f"no kept label has {condition.name} {word!r}; the values are {there}"
         return None
@@ -173,6 +172,10 @@ def _meets(condition: Condition, subjects: Subjects) -> Array:
     wanted = {value.lower() for value in condition.values if isinstance(value, str)}
     codes = [code for code, word in words_of(subjects.table).items() if word.lower() in wanted]
     return np.isin(values, [*codes, *(v for v in condition.values if not isinstance(v, str))])
+
+
+def _is_met(condition: Condition, table: MatchTable) -> bool:
+    return table.derived(condition, lambda: bool(_meets(condition, kept_labels(table)).any()))
 
 
 def _each(name: str, table: MatchTable) -> list[Condition]:
