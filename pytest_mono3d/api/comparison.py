@@ -48,7 +48,8 @@ def compare(
 
     Each is a result, a config (path or mapping), an output folder, a report, a match table or a
     detailed-match file; `model1` may also be a stored baseline. `all_matches` takes each model's
-    3D errors on all of its own matches instead, which rewards missing the hard objects.
+    3D errors on all of its own matches instead, which rewards missing the hard objects. The
+    assertions never do.
     """
     old, new = open_models([model1, model2], evaluate)
     return comparison_of(old, new, names, all_matches, max_uncovered)
@@ -77,16 +78,21 @@ def comparison_of(
         return made | {"2d_comparison": paired_figures(*sections)} if all(sections) else made
 
     figures = new.result.figures if new.result else Figures(new.table)
-    return Comparison(pairing, named, report, Judge(figures, lambda: pairing))
+    return Comparison(pairing, named, report, Judge(figures, lambda: pairing), all_matches)
 
 
 class Comparison:
     """Two models side by side; model 1 is the baseline. Printing it gives the console summary."""
 
     def __init__(
-        self, pairing: Pairing, names: tuple[str, str], report: Callable[[], Report], judge: Judge
+        self,
+        pairing: Pairing,
+        names: tuple[str, str],
+        report: Callable[[], Report],
+        judge: Judge,
+        all_matches: bool = False,
     ) -> None:
-        self.pairing, self.names = pairing, names
+        self.pairing, self.names, self._all_matches = pairing, names, all_matches
         self._report, self._judge = cache(report), judge
         self._observer: Callable[[Verdict], None] = lambda verdict: None
 
@@ -102,7 +108,7 @@ class Comparison:
             raise ConfigError(
                 f"{metric.name} is one figure for both models: call figure({metric.name!r})"
             )
-        change = self.pairing.change(metric, part)
+        change = self.pairing.change(metric, part, self._all_matches)
         if change.diff is None:
             reason = explanation.undefined_change(self.pairing, metric, part, change)
             raise UndefinedMetricError(f"{metric.name} ({part}): {reason}")
