@@ -9,18 +9,20 @@ from ..analysis.coverage import Coverage
 from ..analysis.pairing import Pairing
 from ..config.comparability import has_todays_rules, require_same_rules, setting_notes
 from ..config.settings import Settings
-from ..data.part import Part
+from ..data.boxes import Array
+from ..data.part import CaseInfo, Part
 from ..data.sides import label_side
 from ..data.table import MatchTable
 from ..errors import InputError
 from ..store.format1 import Format1Table
 from ..threads import on_two_cores
-from ..wording import listing
+from ..wording import counted, listing
 from .frame_union import have_the_same_frames, paired_on_all_frames
-from .rematch import COVERED, Rematcher, cases_gone
+from .rematch import COVERED, Rematcher, cases_gone, on_shared_frames
 
 #: Gives the rematched parts, for a caller that has workers of its own.
 Rematching = Callable[[Rematcher], Sequence[Part]]
+_FAR_RARER = 10
 
 
 def can_be_rematched(table: MatchTable) -> bool:
@@ -35,7 +37,7 @@ def pair_tables(
         raise InputError("a stored baseline holds no labels, so it can only be model 1")
     if not new.settings.dataset.has_labels and not have_the_same_frames(old, new):
         return paired_on_all_frames(old, new)
-    notes, own_settings = [], old.settings
+    notes, stored, own_settings = [], old, old.settings
     if not (can_be_rematched(old) and can_be_rematched(new)):
         old, new, coverage = _case_by_case(old, new)
         if "labels.found" not in new:
@@ -43,32 +45,81 @@ def pair_tables(
                 "made from detailed-match files alone: labels were not checked, nor were settings, "
                 "and only 3D errors are known"
             )
-    elif (
-        "labels.frame" in old
-        and _test_set(old) == _test_set(new)
-        and has_todays_rules(old.settings, new.settings)
-    ):
-        coverage = Coverage([case.name for case in new.cases], _kept(new), _kept(new))
     else:
-        old, new, coverage = _rematched(old, new, rematching)
-        own_settings = old.settings
+        is_lined_up = (
+            "labels.frame" in old
+            and _test_set(old) == _test_set(new)
+            and has_todays_rules(old.settings, new.settings)
+        )
+        if is_lined_up:
+            covered = np.ones(new.length("frames"), bool)
+        else:
+            old = _rematched(stored, new, rematching)
+            covered, own_settings = old[COVERED], old.settings
+        old, new, coverage = _on_covered(stored, old, new, covered & ~_not_run_on(stored, old, new))
+    notes += _missing_file_notes(stored, new)
     coverage.require(max_uncovered)
     old = old.on_frames(old.shared_frames, _with_ranges(old.settings, new.settings))
     return Pairing(old, new, coverage, setting_notes(own_settings, new.settings) + notes)
 
 
-def _rematched(
-    stored: MatchTable, new: MatchTable, rematching: Rematching | None
-) -> tuple[MatchTable, MatchTable, Coverage]:
+def _rematched(stored: MatchTable, new: MatchTable, rematching: Rematching | None) -> MatchTable:
     rematcher = Rematcher(stored, new.settings)
-    if rematching:
-        own = rematching(rematcher)
-    else:
-        own = on_two_cores(rematcher.part, new.parts)
+    own = rematching(rematcher) if rematching else on_two_cores(rematcher.part, new.parts)
     parts = [part.over(label_side(today)) for part, today in zip(own, new.parts, strict=True)]
-    old = MatchTable(rematcher.settings, parts, stored.findings)
-    shared = None if old[COVERED].all() else old[COVERED]
-    old, view = old.on_frames(shared, old.settings), new.on_frames(shared, new.settings)
+    return MatchTable(rematcher.settings, parts, stored.findings)
+
+
+def _not_run_on(stored: MatchTable, old: MatchTable, new: MatchTable) -> Array:
+    """(frames,): labelled frames for which the baseline seems to have had no result file.
+
+    As misses, they would hide as many of the new model's. Only their number in each case is known.
+    """
+    if not _lacks_files(stored, new) or not _expects_every_file(stored, new):
+        return np.zeros(new.length("frames"), bool)
+    missing = {case.name: _missing_files([case]) for case in stored.cases if case.is_clip}
+    lacking = [
+        not case.is_clip or missing.get(case.name, np.inf) > _missing_files([case])
+        for case in new.cases
+    ]
+    not_run = np.zeros(new.length("frames"), bool)
+    not_run[new["labels.frame"][new["labels.kept"]]] = True
+    not_run[old["detections.frame"]] = False
+    not_run &= np.repeat(lacking, new.frames_by_case())
+    return not_run
+
+
+def _missing_files(cases: Sequence[CaseInfo]) -> int:
+    return sum(case.findings.get("missing_frames", 0) for case in cases)
+
+
+def _lacks_files(stored: MatchTable, new: MatchTable) -> bool:
+    """Whether more of the baseline's frames than of the new model's are empty for lack of a file."""
+    is_counted = stored.settings.dataset.missing_detections != "skip"
+    return is_counted and _missing_files(stored.cases) > _missing_files(new.cases)
+
+
+def _expects_every_file(stored: MatchTable, new: MatchTable) -> bool:
+    """If both models lack files about as often, that may be how they say that they see nothing."""
+    is_rare = _FAR_RARER * _missing_files(new.cases) < _missing_files(stored.cases)
+    return is_rare or new.settings.dataset.missing_detections == "skip"
+
+
+def _missing_file_notes(stored: MatchTable, new: MatchTable) -> list[str]:
+    if not _lacks_files(stored, new):
+        return []
+    frames = counted(_missing_files(stored.cases), "labelled frame")
+    return [
+        f"the baseline has no result file for {frames}, and this model for {_missing_files(new.cases):,}"
+    ]
+
+
+def _on_covered(
+    stored: MatchTable, old: MatchTable, new: MatchTable, covered: Array
+) -> tuple[MatchTable, MatchTable, Coverage]:
+    shared, view = None if covered.all() else covered, new
+    if shared is not None:
+        old, view = on_shared_frames(old, shared), on_shared_frames(new, shared)
     counts = list(zip(new.cases, view.frames_by_case().tolist(), strict=True))
     labels = _kept(new)
     coverage = Coverage(
@@ -89,9 +140,10 @@ def _share_skipped(stored: MatchTable, new: MatchTable) -> float:
     """Otherwise a model would escape its worst frames by writing no results for them."""
     if new.settings.dataset.missing_detections != "skip":
         return 0.0
-    missing = sum(case.findings.get("missing_frames", 0) for case in new.cases)
+    skipped = (case for case in stored.cases if f"skipped_cases/{case.name}" in new.findings)
+    missing = _missing_files(new.cases) + sum(case.n_frames for case in skipped)
     not_compared = stored.length("frames") - int(new.frames_by_case().sum())
-    return min(missing, not_compared) / stored.length("frames")
+    return max(min(missing, not_compared), 0) / max(stored.length("frames"), 1)
 
 
 def _case_by_case(old: MatchTable, new: MatchTable) -> tuple[MatchTable, MatchTable, Coverage]:

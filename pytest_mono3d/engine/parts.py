@@ -1,5 +1,6 @@
 """From a batch's labels and detections to its part of the match table."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -81,9 +82,17 @@ def model_part(
     settings: Settings,
     classes: Classes,
     measures: Sequence[Measure],
+    on_frames: Array | None = None,
 ) -> Part:
-    """The columns that a model decides, to go `over` the label side. `crops` and `file_findings` go by case."""
+    """The columns that a model decides, to go `over` the label side. `crops` and `file_findings` go by case.
+
+    With `on_frames`, (frames,), the other frames have no detection and keep no label.
+    """
+    if on_frames is not None:
+        detections = detections.take(np.flatnonzero(on_frames[detections.frame]))
     batch = match_batch(labels, detections, label_side, crops, settings, classes)
+    if on_frames is not None:
+        batch = dataclasses.replace(batch, kept=batch.kept & on_frames[labels.frame])
     samples, sample_findings = sample_columns(batch)
     columns = detection_columns(detections) | samples
     columns |= {

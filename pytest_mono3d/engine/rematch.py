@@ -34,6 +34,34 @@ def cases_gone(stored: MatchTable, today: MatchTable) -> list[str]:
     return [case.name for case in gone if frames.isdisjoint(case.frame_names)]
 
 
+def on_shared_frames(table: MatchTable, shared: Array) -> MatchTable:
+    """A view in which only the `shared` frames count, even for figures that look along a track."""
+    settings, parts, start = table.settings, [], 0
+    for part in table.parts:
+        bounds = part.offsets("frames")
+        own, start = shared[start : start + bounds[-1]], start + bounds[-1]
+        counts = np.diff(np.searchsorted(np.flatnonzero(own), bounds))
+        if ((counts > 0) & (counts < np.diff(bounds))).any():
+            alone, labelled = MatchTable(settings, [part]), label_side(part).loaded()
+            part = model_part(
+                labelled,
+                labels_in(alone),
+                detections_in(alone),
+                [Crop.at(settings, case.roi_bounds) for case in part.cases],
+                [_file_findings(case) for case in part.cases],
+                settings,
+                table.classes,
+                measures_on(settings),
+                own,
+            ).over(labelled)
+        parts.append(part)
+    return MatchTable(settings, parts, table.findings).on_frames(shared, settings)
+
+
+def _file_findings(case: CaseInfo) -> dict[str, int]:
+    return {name: case.findings.get(name, 0) for name in ("missing_frames", "unlabelled_frames")}
+
+
 class Rematcher:
     def __init__(self, stored: MatchTable, today: Settings) -> None:
         self._stored, self._today = stored, today
@@ -52,9 +80,7 @@ class Rematcher:
             self._crop(case, source) for case, source in zip(today.cases, sources, strict=True)
         ]
         findings = [
-            {n: source.findings.get(n, 0) for n in ("missing_frames", "unlabelled_frames")}
-            if source and source.name == case.name
-            else {}
+            _file_findings(source) if source and source.name == case.name else {}
             for case, source in zip(today.cases, sources, strict=True)
         ]
         rules = self.settings, self._classes, measures_on(self.settings)
