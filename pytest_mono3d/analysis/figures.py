@@ -89,7 +89,8 @@ class CommonFigures(Figures):
         if subjects not in self._common:
             theirs = np.zeros(self.table.length(subjects.group), bool)
             theirs[self._other.tally(metric).subjects.rows] = True
-            common = theirs[subjects.rows]
-            self._common[subjects] = common, subjects if common.all() else subjects.take(common)
+            common = np.flatnonzero(theirs.take(subjects.rows))
+            is_all = len(common) == len(subjects)
+            self._common[subjects] = common, subjects if is_all else subjects.take(common)
         common, shared = self._common[subjects]
-        return tally if shared is subjects else Tally(shared, tally.values[common])
+        return tally if shared is subjects else Tally(shared, tally.values.take(common))

@@ -24,8 +24,9 @@ class Subjects:
         self.table, self.group, self.rows = table, group, rows
         self.class_names = class_names or table.classes.names
         self._columns: dict[str, Array] = {}
-        #: For the use of slices, which keep recent selections here.
+        #: For the use of slices, which keep their recent masks and selections here.
         self.memo: dict[Hashable, Any] = {}
+        self.selections: dict[Hashable, Array] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -45,7 +46,7 @@ class Subjects:
             if name == "frame" and self.group == "frames":
                 return self.rows
             if name in ("x", "z") and self.group == "labels":
-                self._columns[name] = label_places(self.table, name).take(self.rows)
+                self._columns[name] = label_places(self.table, name, self.rows)
             elif name in ("x", "z") and self.group == "detections":
                 self._columns |= _detection_places(self.table, self.rows)
             else:
@@ -121,10 +122,21 @@ def true_rows(flags: Array) -> Array:
     return np.flatnonzero(flags).astype(np.int32)
 
 
-def label_places(table: MatchTable, axis: str) -> Array:
-    """(labels,): the centre's x or z for each label of a 3D class that has one; else NaN."""
-    values = np.where(_is_of_3d_class(table), table[f"labels3d.{axis}"], np.nan)
-    return spread(values, table["labels3d.label"], table.length("labels"))
+def label_places(table: MatchTable, axis: str, rows: Array) -> Array:
+    """(n,): the centre's x or z for those of these labels that have one, in a 3D class; else NaN."""
+
+    def make() -> Array:
+        solid = true_rows(_is_of_3d_class(table))
+        rows_in_3d = np.full(table.length("labels"), -1, np.int32)
+        rows_in_3d[table["labels3d.label"].take(solid)] = solid
+        return rows_in_3d
+
+    solid = table.derived("row of each label in 3D", make).take(rows)
+    if not table.length("labels3d"):
+        return np.full(len(rows), np.nan)
+    places = table[f"labels3d.{axis}"].take(solid)
+    np.putmask(places, solid < 0, np.nan)
+    return places
 
 
 def centred_detections(table: MatchTable, rows: Array) -> Array:
@@ -154,5 +166,5 @@ def _detection_places(table: MatchTable, rows: Array) -> dict[str, Array]:
     for name, axis in (("x", X), ("z", Z)):
         places[name] = spread(own[:, axis], ~matched, len(rows))
         if matched.any():
-            places[name][matched] = label_places(table, name)[label[matched]]
+            places[name][matched] = label_places(table, name, label[matched])
     return places

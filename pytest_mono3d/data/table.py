@@ -38,7 +38,7 @@ ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "headin
 #: Errors are rounded to this many decimals, so that equal errors are equal to the last bit.
 ERROR_DECIMALS = 9
 
-_CACHED_BYTES = 64 << 20
+_CACHED_BYTES = 96 << 20
 _SPARSE = 8
 
 

@@ -218,12 +218,16 @@ def _curve_figure(table: MatchTable, name: str, where: Slice) -> float | None:
 
 
 def _ranked(table: MatchTable, where: Slice) -> Ranked:
-    labels, rows = kept_labels(table), ranked_detections(table, where)
-    return Ranked(
-        labels.column("frame").take(where.select(labels)),
-        table["detections.frame"].take(rows),
-        table["detections.matched"].take(rows).astype(np.float64),
-    )
+    def make() -> Ranked:
+        labels, rows = kept_labels(table), ranked_detections(table, where)
+        return Ranked(
+            labels.column("frame").take(where.select(labels)),
+            table["detections.frame"].take(rows),
+            table["detections.matched"].take(rows).astype(np.int8),
+        )
+
+    # A whole class is asked for again and again, and the classes together hold each box once.
+    return table.derived(("ranked", where), make) if len(where.filters) == 1 else make()
 
 
 MEASURE = Detection2D()

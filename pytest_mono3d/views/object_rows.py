@@ -197,7 +197,7 @@ def _of_model(table: MatchTable, label: Array, stray: Array) -> Columns:
 
     sample = sample_rows(table, label)
     has_sample = sample >= 0
-    sample, depth_m = sample[has_sample], label_places(table, "z")[label[has_sample]]
+    sample, depth_m = sample[has_sample], label_places(table, "z", label[has_sample])
     errors = {
         f"{name}_error{_ERROR_UNITS.get(name, '_m')}": values
         for name, values in sample_errors(table, sample, depth_m).items()
