@@ -31,13 +31,15 @@ def labels_part(frames: Sequence[CaseFrames], labels: Labels, classes: Classes) 
     class_index = np.array(classes.class_of_type, np.int16)[labels.type]
     position, before = frame_order(frames)
     tracks = link_tracks(labels, class_index, case_of_frame, before)
+    # The last cases may have no frame left, if frames with no results are skipped.
+    linked = np.pad(tracks.linked, (0, len(frames) - len(tracks.linked)))
     case = case_of_frame[labels.frame]
     has_tracks = np.bincount(case[tracks.previous >= 0], minlength=len(frames)) > 0
     has_id = labels.extras.get("track_id", np.full(len(labels), np.nan)) >= 0
     columns = label_columns(labels) | {
         "frames.position": position,
         "labels.class_index": class_index,
-        "labels.tracked": has_tracks[case] & (tracks.linked[case] | has_id),
+        "labels.tracked": has_tracks[case] & (linked[case] | has_id),
         "labels.track": tracks.track,
         "labels.previous": tracks.previous,
     }
@@ -57,7 +59,7 @@ def labels_part(frames: Sequence[CaseFrames], labels: Labels, classes: Classes) 
         digest = xxhash.xxh3_128(names.encode())
         for column, starts in contents:
             digest.update(column[starts[index] : starts[index + 1]].reshape(-1).data)
-        findings = {_LINKED: 1} if tracks.linked[index] else {}
+        findings = {_LINKED: 1} if linked[index] else {}
         cases.append(
             CaseInfo(
                 own.case.name,

@@ -9,9 +9,10 @@ from pytest_mono3d import ConfigError, InputError, compare
 from pytest_mono3d.errors import GateFailure
 
 from ..handmade import config, detection, label, slot, write_frame
+from ..synthetic.kitti_files import write_kitti
 from ..synthetic.road import NAMES
 from ..user_project import UserProject
-from .test_changed_test_sets import record
+from .test_changed_test_sets import record, side
 
 SKIPPING = {"missing_detections": "skip"}
 
@@ -149,3 +150,15 @@ def test_all_matches_holds_for_single_figures_but_not_for_assertions(tmp_path):
     assert values(comparison.metric("longitudinal_mean")) == (5, 2)
     with pytest.raises(GateFailure, match=r"by 1\.0000 m"):
         comparison.assert_no_regression("longitudinal_mean", min_common=0)
+
+
+@pytest.mark.parametrize("gone", [range(100), range(100, 150)], ids=["first", "last"])
+def test_a_flat_folder_may_have_a_group_with_every_frame_skipped(tmp_path, gone):
+    write_kitti(tmp_path, cases=3, frames=50, objects=8)
+    skipping = {"extends": "base.yaml", "dataset": SKIPPING}
+    stored = record(skipping)
+    for frame in gone:
+        Path(f"base/{frame:06d}.txt").unlink()
+    report = compare(stored, skipping, max_uncovered=1).report
+    assert side(report, "model1") == side(report, "model2")
+    assert f"{len(gone) / 150:.1%} of the baseline's frames" in report["notes"][0]
