@@ -117,7 +117,8 @@ def noise_of(cells: Cells, old: Sums, new: Sums) -> Noise:
 
 def levelling(weight: Array) -> Array:
     """The factor for a unit's loss that makes long and short tracks weigh about the same."""
-    return _MOST_PER_TRACK / (weight + _MOST_PER_TRACK - 1)
+    factor: Array = _MOST_PER_TRACK / (weight + _MOST_PER_TRACK - 1)
+    return factor
 
 
 def _correlation_within_clips(cells: Cells, excess: Array, lasting: Array) -> float:

@@ -105,7 +105,13 @@ class Pairing:
             found = self.change_by_case(metric, where, all_matches)
         except NotStoredError:
             return None
-        return None if found is None else half_sample_changes(*found)
+        spread = None if found is None else half_sample_changes(*found)
+        if found is None or spread is None or metric.statistic != "other":
+            return spread
+        # An AP that is sampled at a few recalls jumps by luck, and the smooth area does not. So the
+        # interval reaches over that of the area too.
+        jump = found[0].sum() / found[1].sum() - (self.change(metric, where).diff or 0)
+        return np.where(spread * jump > 0, spread + jump, spread)
 
     def change_by_case(
         self, metric: Metric, where: Slice, all_matches: bool = False

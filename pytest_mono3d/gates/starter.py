@@ -10,6 +10,7 @@ import numpy as np
 from ..analysis.axes import CASES
 from ..analysis.coverage import Coverage
 from ..analysis.figures import Figures
+from ..analysis.measure import Measure
 from ..analysis.pairing import Pairing
 from ..analysis.slices import Slice
 from ..config.settings import Gate
@@ -22,8 +23,9 @@ Stated = dict[str, Any]
 
 #: Each gate's chance of failing an equal model is under 1 in 500, so the suite's is a few in 100.
 _SEARCH: Stated = {"slices": "all", "confidence": 0.998}
+_OFFICIAL: Stated = {"confidence": 0.99}
 _AHEAD: Stated = {"distance": [0, 20], "lateral": [-2, 2]}
-_SHARE_MARGIN, _ERROR_MARGIN = 0.05, 0.22
+_SHARE_MARGIN, _ERROR_MARGIN, _OFFICIAL_MARGIN = 0.05, 0.22, 0.2
 _LABELS_IN_A_CASE = 50
 
 
@@ -100,19 +102,23 @@ def _against_the_release() -> list[tuple[str, list[Stated]]]:
 
 
 def _official(figures: Figures) -> tuple[str, list[Stated]]:
-    protocols = [measure for measure in measures_on(figures.table.settings) if measure.is_protocol]
-    gates = [
-        {"metric": m.headlines[0].name, "max_regression": "2%", "confidence": 0.99}
-        for m in protocols
-    ]
-    return "The public benchmark's figure.", gates
+    gates: list[Stated] = []
+    for measure in _protocols(figures):
+        gates.append({"metric": measure.headlines[0].name, "max_regression": "2%", **_OFFICIAL})
+        if parts := [metric.name for metric in measure.watched]:
+            gates.append({"metric": parts, "max_regression": "20%", **_OFFICIAL})
+    return "The public benchmark's figures.", gates
+
+
+def _protocols(figures: Figures) -> list[Measure]:
+    return [measure for measure in measures_on(figures.table.settings) if measure.is_protocol]
 
 
 def _absolute(figures: Figures) -> list[tuple[str, list[Stated]]]:
     """From this model's own figures, with room for an equal model's luck, which few tracks make large."""
     table, metrics = figures.table, all_metrics()
     tracks = np.count_nonzero(table["labels.track"] == np.arange(table.length("labels")))
-    luck = 1 / math.sqrt(max(tracks, 1))
+    luck = 1 / math.sqrt(max(int(tracks), 1))
 
     def floor(name: str) -> Stated:
         value = figures.value(metrics[name], Slice()) or 0
@@ -121,6 +127,14 @@ def _absolute(figures: Figures) -> list[tuple[str, list[Stated]]]:
     def ceiling(name: str) -> Stated:
         value = figures.value(metrics[name], Slice()) or 0
         return {"metric": name, "max": _rounded(value * (1 + max(_ERROR_MARGIN, 4 * luck)))}
+
+    def official_floor(name: str) -> Stated:
+        # A mean over classes swings with its rarest class, so it needs more room.
+        value = figures.value(metrics[name], Slice()) or 0
+        return {
+            "metric": name,
+            "min": float(f"{value * (1 - max(_OFFICIAL_MARGIN, 8 * luck)):.3g}"),
+        }
 
     def by_case(name: str) -> list[float]:
         cases = [Slice().cut(CASES, (case.name,)) for case in table.cases]
@@ -137,6 +151,7 @@ def _absolute(figures: Figures) -> list[tuple[str, list[Stated]]]:
     overall = [
         *map(floor, ("recall", "precision")),
         *map(ceiling, ("longitudinal_relative_mean", "lateral_mean")),
+        *(official_floor(measure.headlines[0].name) for measure in _protocols(figures)),
     ]
     in_cases = [
         {"metric": "recall", "min": math.floor(50 * lowest) / 100, **in_each},

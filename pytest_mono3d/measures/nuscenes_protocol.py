@@ -58,6 +58,7 @@ class NuScenesProtocol(Measure):
             for name, (short, title, unit) in zip(ERRORS, _ERROR_WORDS, strict=True)
         }
         self.headlines = [self._nds, self._map]
+        self.watched = list(self._errors)
 
     def settings_problem(self, settings: Settings) -> str | None:
         if settings.protocol_options.get(self.name):

@@ -249,3 +249,14 @@ def test_two_real_scenes_are_enough_to_stop_one_broken_output(real_nuscenes, pyt
     broken = {token: [box | fault(box) for box in boxes] for token, boxes in results.items()}
     path = write_results(project.path / "broken.json", broken)
     assert "is worse than the baseline" in project.run(f"--mono3d-det-path={path}", code=1).text
+
+
+def test_inits_suite_stops_a_model_that_gives_no_velocity(real_nuscenes, pytester, mono3d):
+    project, good = UserProject(pytester), real_nuscenes / "results/fastbev.json"
+    paths = ["--gt-path", real_nuscenes / "v1.0-mini", "--det-path", good]
+    mono3d("init", *paths, "--split", "mini_val")
+    results = json.loads(good.read_text())["results"]
+    still = {key: [box | {"velocity": [0, 0]} for box in boxes] for key, boxes in results.items()}
+    path = write_results(project.path / "still.json", still)
+    text = project.run(f"--mono3d-det-path={path}", "-k", "nuscenes_ave", code=1).text
+    assert "nuscenes_ave (all classes) is worse than the baseline" in text
