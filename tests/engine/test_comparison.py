@@ -1,9 +1,7 @@
-"""Common matches, coverage and intervals, against arithmetic."""
+"""Common matches and coverage, against arithmetic."""
 
-import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
 
 from pytest_mono3d import ConfigError, GateFailure, compare
 
@@ -41,34 +39,6 @@ def test_missing_the_hard_object_is_no_gain(tmp_path):
     assert (lost["count"], lost["distance_mean"], lost["box_width_mean"]) == (1, 20, 100)
     raw = compared(tmp_path, all_matches=True).report["3d_comparison"]["vehicle"]["overall"]
     assert raw["longitudinal_mean"]["diff"] == -2
-
-
-@pytest.mark.parametrize("cases", [7, 8, 15])
-def test_the_interval_leaves_out_one_case_at_a_time(tmp_path, cases):
-    rng = np.random.default_rng(cases)
-    errors = [rng.uniform(0, 2, (2, rng.integers(1, 6))).round(3) for _ in range(cases)]
-    for index, (old, new) in enumerate(errors):
-        write_errors(tmp_path, f"clip{index:02d}", old.tolist(), new.tolist())
-
-    def diff(chosen):
-        old, new = np.hstack(chosen).mean(axis=1)
-        return new - old
-
-    without = np.array([diff(errors[:g] + errors[g + 1 :]) for g in range(cases)])
-    margin = stats.t.ppf(0.975, cases - 1) * np.sqrt((cases - 1) * without.var())
-    expected = approx([diff(errors) - margin, diff(errors) + margin]) if cases >= 8 else None
-    row = compared(tmp_path).report["3d_comparison"]["vehicle"]["overall"]
-    assert row["longitudinal_mean"]["interval"] == expected
-    assert row["longitudinal_p90"]["interval"] is None
-
-
-@pytest.mark.parametrize(
-    ("cases", "losing", "known"), [(19, 5, False), (20, 5, True), (20, 0, False)]
-)
-def test_a_rate_needs_twenty_cases_and_some_spread(tmp_path, cases, losing, known):
-    for index in range(cases):
-        write_errors(tmp_path, f"clip{index:02d}", [1, 1], [1, None if index < losing else 1])
-    assert (compared(tmp_path).metric("recall").interval() is not None) == known
 
 
 def test_identical_labels_stay_apart_and_line_order_does_not_matter(tmp_path):

@@ -29,10 +29,11 @@ class Found:
     face: str = ""
 
     def line(self):
-        solid = ["cam", self.x, self.y, self.z, self.length, self.height, self.width, self.yaw]
-        return " ".join(
-            map(str, [self.kind, self.score, *self.box, *[*solid, self.face] * bool(self.face)])
-        )
+        fields = [self.kind, self.score, *self.box]
+        if self.face:
+            fields += ["cam", self.x, self.y, self.z, self.length, self.height, self.width]
+            fields += [self.yaw, self.face]
+        return " ".join(map(str, fields))
 
 
 def changed(where=lambda d: True, **values):
@@ -87,7 +88,7 @@ FAULTS = {
     "boxes shifted by a quarter": changed(box=lambda d: moved(d, 0.27)),
     "every box twice": lambda d: [d, d],
     "ghosts": lambda d: (
-        [d] + [replace(d, box=moved(d, 2))] * (d.kind == "vehicle" and d.frame == 0)
+        [d, replace(d, box=moved(d, 2))] if d.kind == "vehicle" and d.frame == 0 else [d]
     ),
 }
 
@@ -116,8 +117,8 @@ def planted(root, into, fault):
     return into
 
 
-def gated(pytester, root, results):
-    options = ["-p", "no:hypothesispytest", "-kgate", "-x", f"--mono3d-det-path={results}"]
+def gated(pytester, root, results, items="gate"):
+    options = ["-p", "no:hypothesispytest", f"-k{items}", "-x", f"--mono3d-det-path={results}"]
     return pytester.runpytest(root / "base.eval.yaml", f"--rootdir={root}", *options)
 
 
@@ -126,7 +127,9 @@ def test_the_unchanged_model_passes(pytester, initialised):
         pytester, initialised, planted(initialised, pytester.path / "new", lambda d: [d])
     )
     assert result.ret == 0
-    assert result.parseoutcomes()["passed"] > 100
+    outcomes = result.parseoutcomes()
+    assert outcomes["passed"] > 20
+    assert not outcomes.keys() & {"skipped", "xfailed"}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -136,17 +139,27 @@ def test_a_planted_fault_fails_a_gate(pytester, initialised, fault):
     )
     assert result.ret == 1
     result.stdout.re_match_lines(
-        [r".*(worse than the baseline|under the min|over the max|too few common)"]
+        [
+            r".*(worse than the baseline|under the min|over the max|too few common|no detection has 3D)"
+        ]
     )
 
 
 @pytest.mark.parametrize(
     "pattern", ["*/*/*[135].txt", "clip_00003/*/000002.txt"], ids=["half", "one"]
 )
-def test_missing_files_fail_a_gate(pytester, initialised, pattern):
+def test_lost_files_fail_through_recall(pytester, initialised, pattern):
     results = shutil.copytree(initialised / "base", pytester.path / "new")
     for path in list(results.glob(pattern)):
         path.unlink()
-    result = gated(pytester, initialised, results)
+    result = gated(pytester, initialised, results, "recall")
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["missing_frames*over the max of 0*"])
+    result.stdout.fnmatch_lines(["recall (all classes*) is worse than the baseline*"])
+
+
+def test_a_search_is_one_item_that_names_its_slices(pytester, initialised):
+    results = planted(initialised, pytester.path / "new", FAULTS["riders dropped"])
+    result = gated(pytester, initialised, results, "recall and all_slices")
+    assert result.parseoutcomes().keys() == {"failed", "deselected"}
+    assert result.parseoutcomes()["failed"] == 1
+    result.stdout.fnmatch_lines(["recall (rider) is worse*", "*Slices that fail*", "*rider, *"])

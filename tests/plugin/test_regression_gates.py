@@ -101,7 +101,7 @@ def test_a_breach_fails_if_it_is_significant_or_has_no_interval(project, changes
 
 @pytest.mark.parametrize(("depths", "code"), [((20,), 1), ((20, 30), 0)])
 def test_the_level_is_shared_among_a_gates_live_items(project, depths, code):
-    # t is 2.45 on 9 degrees of freedom: over 2.26 (95%), under 2.69 (97.5%).
-    suite_on(project, [0.5] * 4 + [0] * 6, f"{DEPTH}, distance: each, confidence: 0.95", depths)
+    # Six clips are all worse 1 time in 64. The swap test has 1 in 40 for one item, 1 in 80 for two.
+    suite_on(project, [0.2] * 6 + [0] * 4, f"{DEPTH}, distance: each, confidence: 0.95", depths)
     outcomes = project.run(code=code).parseoutcomes()
     assert outcomes.get("failed" if code else "xfailed") == len(depths)
