@@ -1,11 +1,136 @@
-"""Every command's flags and help."""
+"""The list of commands, and the parser that is made from it."""
 
 import argparse
+from collections.abc import Callable
+from typing import NamedTuple
 
 from .. import __version__
-from .flag_groups import config_flags, engine_flags, image_flags, slice_flags
+from . import command_flags
 
-VIZ_TYPES = ("bev", "image", "angle", "combined")
+
+class _Command(NamedTuple):
+    name: str
+    #: The module of this package that has the function `run_<name>`.
+    module: str
+    add_flags: Callable[[argparse.ArgumentParser], None]
+    summary: str
+    example: str
+
+
+_COMMANDS = (
+    _Command(
+        "init",
+        module="init",
+        add_flags=command_flags.of_init,
+        summary="write a pytest suite, and store the released model as its baseline",
+        example="--config roi0.yaml",
+    ),
+    _Command(
+        "eval",
+        module="evaluate",
+        add_flags=command_flags.of_eval,
+        summary="evaluate a model and write its reports",
+        example="--config roi0.yaml --output-dir out/v2",
+    ),
+    _Command(
+        "compare",
+        module="compare",
+        add_flags=command_flags.of_compare,
+        summary="compare a new model's figures with those of a baseline",
+        example="--model1 v1.yaml --model2 v2.yaml",
+    ),
+    _Command(
+        "common-matches",
+        module="compare",
+        add_flags=command_flags.of_common_matches,
+        summary="list the labels that two models both matched",
+        example="--model1-matches out/v1 --model2-matches out/v2",
+    ),
+    _Command(
+        "report",
+        module="report",
+        add_flags=command_flags.of_report,
+        summary="write Markdown or HTML from a JSON report",
+        example="out/v2/evaluation_report.json --model v2",
+    ),
+    _Command(
+        "worst",
+        module="worst",
+        add_flags=command_flags.of_worst,
+        summary="list the largest errors, or what got worse",
+        example="--input out/v2 --threshold 1.5 --stats --output worst.json",
+    ),
+    _Command(
+        "plot",
+        module="drawing",
+        add_flags=command_flags.of_plot,
+        summary="draw the objects that `worst` listed",
+        example="--input worst.json --image-root data --viz-types bev combined",
+    ),
+    _Command(
+        "show",
+        module="drawing",
+        add_flags=command_flags.of_show,
+        summary="draw labels, detections and the ROI on frames",
+        example="--config roi0.yaml --image-root data --mistakes",
+    ),
+    _Command(
+        "check",
+        module="check",
+        add_flags=command_flags.of_check,
+        summary="look for mistakes in a config and its data, and say what to change",
+        example="--config roi0.yaml --image-root data",
+    ),
+    _Command(
+        "frames",
+        module="video",
+        add_flags=command_flags.of_frames,
+        summary="cut a video into numbered images",
+        example="clip.mp4 --output data/clip/images",
+    ),
+    _Command(
+        "convert",
+        module="convert",
+        add_flags=command_flags.of_convert,
+        summary="write the labels and results as two Parquet tables, which are quicker to read",
+        example="--config roi0.yaml --output tables",
+    ),
+    _Command(
+        "parity",
+        module="result_parity",
+        add_flags=command_flags.of_parity,
+        summary="compare two models' results object by object, with no labels",
+        example="results/trained results/deployed --output-dir out/parity",
+    ),
+    _Command(
+        "thresholds",
+        module="thresholds",
+        add_flags=command_flags.of_thresholds,
+        summary="find each class's lowest score threshold that gives a precision",
+        example="--config roi0.yaml --precision 0.95",
+    ),
+    _Command(
+        "export",
+        module="export",
+        add_flags=command_flags.of_export,
+        summary="write a Parquet table with a row for each label and each false positive",
+        example="--config roi0.yaml --output objects.parquet",
+    ),
+    _Command(
+        "trend",
+        module="release_trend",
+        add_flags=command_flags.of_trend,
+        summary="show the main figures across releases, or across output folders",
+        example="out/v1 out/v2 out/v3",
+    ),
+    _Command(
+        "schema",
+        module="report",
+        add_flags=command_flags.of_schema,
+        summary="print the JSON Schema of configs and suites",
+        example="> mono3d.schema.json",
+    ),
+)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -19,7 +144,7 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module, declare, summary, example in _COMMANDS:
+    for name, module, add_flags, summary, example in _COMMANDS:
         command = commands.add_parser(
             name,
             help=summary,
@@ -29,493 +154,5 @@ def parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         command.set_defaults(module=module)
-        declare(command)
+        add_flags(command)
     return top
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"expected a whole number over 0, got {text!r}")
-    return int(text)
-
-
-def _force(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--force", action="store_true", help="also replace a file that is not this kind of output"
-    )
-
-
-def _model_names(command: argparse.ArgumentParser) -> None:
-    for model in ("model1", "model2"):
-        command.add_argument(
-            f"--{model}-name", metavar="NAME", help="that model's name in the output"
-        )
-    command.add_argument(
-        "--max-uncovered",
-        type=float,
-        metavar="SHARE",
-        help="the largest share of the data that only one model was run on; default 0.2",
-    )
-    engine_flags(command)
-
-
-def _eval(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "--output-dir",
-        dest="output.save_path",
-        metavar="DIR",
-        help="where to write; default eval_results",
-    )
-    add(
-        "--formats",
-        dest="output.formats",
-        nargs="+",
-        choices=["json", "txt", "md", "html"],
-        help="the kinds of report to write; default: json txt",
-    )
-    add(
-        "--per-case-reports",
-        dest="output.per_case_reports",
-        action="store_const",
-        const=True,
-        help="also write a JSON report for each case (clip)",
-    )
-    add("--save-detailed-matches", action="store_true", help="also write detailed_3d_matches.json")
-    _force(command)
-    config_flags(command)
-    engine_flags(command)
-
-
-def _compare(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    for model, role in (("model1", "the baseline"), ("model2", "the new model")):
-        add(
-            f"--{model}",
-            f"--{model}-report",
-            metavar="PATH",
-            help=f"{role}: a config, output folder or report",
-        )
-        add(
-            f"--{model}-matches",
-            metavar="FILE",
-            help="that model's detailed_3d_matches.json, if it has no matches.npz",
-        )
-    add(
-        "--output-dir",
-        default="comparison_results",
-        metavar="DIR",
-        help="where to write; default %(default)s",
-    )
-    add(
-        "--common-matches",
-        metavar="FILE",
-        help="check that this common_matches.json is about these two models",
-    )
-    basis = command.add_mutually_exclusive_group()
-    basis.add_argument(
-        "--use-common-matches",
-        action="store_true",
-        help="compare 3D errors on the labels that both models matched (default)",
-    )
-    basis.add_argument(
-        "--all-matches",
-        action="store_true",
-        help="take each model's 3D errors on all of its own matches",
-    )
-    add(
-        "--save-detailed-matches",
-        action="store_true",
-        help="also write detailed_3d_matches.json for models that are given as configs",
-    )
-    add("--html", action="store_true", help="also write the report page")
-    _force(command)
-    _model_names(command)
-
-
-def _common_matches(command: argparse.ArgumentParser) -> None:
-    for model in ("model1", "model2"):
-        summary = "detailed matches, an output folder or a config"
-        command.add_argument(f"--{model}-matches", required=True, metavar="PATH", help=summary)
-    command.add_argument(
-        "--output",
-        default="common_matches.json",
-        metavar="FILE",
-        help="the file to write; default %(default)s",
-    )
-    _force(command)
-    _model_names(command)
-
-
-def _report(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "report", metavar="REPORT.json", help="an evaluation or a comparison report"
-    )
-    command.add_argument("--model", metavar="NAME", help="the model's name, for the title")
-    command.add_argument("--date", help="the date to show in the report")
-    command.add_argument("--html", action="store_true", help="also write the report page")
-
-
-def _worst(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "--input",
-        metavar="PATH",
-        help="an output folder, matches.npz or detailed matches; or use --config",
-    )
-    add(
-        "--baseline",
-        metavar="PATH",
-        help="list what got worse since this model: a stored baseline, output, config or folder of results",
-    )
-    add(
-        "--error",
-        default="heading",
-        metavar="ERROR",
-        help="heading (the default), longitudinal, lateral, missed, fp, lead_miss, flicker and more",
-    )
-    add(
-        "--threshold",
-        type=float,
-        help="list only errors over this; with --baseline, only errors that grew by more than this",
-    )
-    add(
-        "--top-k",
-        type=_positive,
-        default=100,
-        metavar="N",
-        help="list at most this many; default %(default)s",
-    )
-    add(
-        "--per-case",
-        type=_positive,
-        metavar="N",
-        help="list at most this many from one case (clip)",
-    )
-    slice_flags(command)
-    for flag in ("distance", "lateral"):
-        add(
-            f"--{flag}",
-            type=float,
-            nargs=2,
-            metavar=("MIN", "MAX"),
-            help="only this range, in metres",
-        )
-    add("--tag", action="append", help="only cases with this tag; can be repeated")
-    add(
-        "--where",
-        action="append",
-        metavar="NAME=VALUE",
-        help="only labels with this attribute, as in 'occlusion=[0, 1]'; can be repeated",
-    )
-    add("--output", metavar="FILE", help="write the list as JSON, for `mono3d plot`")
-    _force(command)
-    add(
-        "--stats",
-        action="store_true",
-        help="also print statistics, such as the number of flipped headings",
-    )
-    config_flags(command)
-    engine_flags(command)
-
-
-def _plot(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--input", required=True, metavar="FILE", help="what `mono3d worst --output` wrote")
-    add("--output", default="plots", metavar="DIR", help="where to write; default %(default)s")
-    add(
-        "--viz-types",
-        nargs="+",
-        choices=VIZ_TYPES,
-        default=["combined"],
-        help="the views to draw: from above (bev), in the image, the headings, or all in one (default)",
-    )
-    add("--top-k", type=_positive, metavar="N", help="only the first N objects")
-    _force(command)
-    image_flags(command)
-
-
-def _show(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--output", default="shown", metavar="DIR", help="where to write; default %(default)s")
-    _force(command)
-    slice_flags(command)
-    add("--frame", action="append", metavar="GLOB", help="only these frames; can be repeated")
-    add(
-        "--limit",
-        type=_positive,
-        default=20,
-        metavar="N",
-        help="draw at most this many frames; default %(default)s",
-    )
-    add(
-        "--mistakes",
-        action="store_true",
-        help="draw the frames with the most misses and false positives",
-    )
-    add(
-        "--calib-root",
-        dest="roi_gt.calib_root",
-        metavar="DIR",
-        help="the folder of calibrations; default: the labels' folder, or KITTI's ../calib",
-    )
-    image_flags(command)
-    config_flags(command)
-    engine_flags(command)
-
-
-def _check(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--against",
-        metavar="OLD_REPORT.json",
-        help="list the figures that differ from this earlier report",
-    )
-    image_flags(command)
-    config_flags(command)
-    engine_flags(command)
-
-
-def _frames(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("video", metavar="VIDEO", help="a video file")
-    add(
-        "--output",
-        "--output-dir",
-        metavar="DIR",
-        help="where to write; default: images/ beside the video",
-    )
-    add(
-        "--every",
-        type=_positive,
-        default=1,
-        metavar="N",
-        help="keep only every Nth frame; each keeps its number in the video",
-    )
-    add(
-        "--format",
-        choices=["jpg", "png"],
-        default="jpg",
-        help="the images' format; default %(default)s",
-    )
-    add("--force", action="store_true", help="replace images that are there")
-
-
-def _init(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "--output",
-        metavar="FILE",
-        help="the suite to write; default: the config's name with .eval.yaml",
-    )
-    add(
-        "--name",
-        default="release",
-        help="the name to store the baseline under; default %(default)s",
-    )
-    add("--force", action="store_true", help="replace a suite and a baseline that are there")
-    config_flags(command)
-    engine_flags(command)
-
-
-def _convert(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--output", required=True, metavar="DIR", help="the folder for the tables and their config")
-    _force(command)
-    config_flags(command)
-
-
-def _parity(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "baseline", metavar="A", help="the results that count as right, such as the trained model's"
-    )
-    add("model", metavar="B", help="the results to check, such as the deployed model's")
-    add(
-        "--output-dir",
-        default="parity_results",
-        metavar="DIR",
-        help="where to write; default %(default)s",
-    )
-    _force(command)
-    config_flags(
-        command, without=("--det-path", "--gt-format", "--ap-method", "--heading-tolerance")
-    )
-    engine_flags(command)
-
-
-def _thresholds(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "--precision",
-        required=True,
-        type=float,
-        metavar="SHARE",
-        help="the precision to reach, such as 0.95",
-    )
-    add("--input", metavar="PATH", help="an output folder or matches.npz; or use --config")
-    config_flags(command)
-    engine_flags(command)
-
-
-def _export(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--input", metavar="PATH", help="an output folder or matches.npz; or use --config")
-    add(
-        "--baseline",
-        metavar="PATH",
-        help="put this model on each row too: a stored baseline, output, config or folder of results",
-    )
-    add(
-        "--output",
-        default="objects.parquet",
-        metavar="FILE",
-        help="the file to write; default %(default)s",
-    )
-    _force(command)
-    config_flags(command)
-    engine_flags(command)
-
-
-def _trend(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "paths",
-        nargs="*",
-        metavar="PATH",
-        help="output folders, oldest first; or a history file, or a folder of baselines "
-        "(default: baselines, here or in a folder above)",
-    )
-    add(
-        "--last",
-        type=_positive,
-        default=10,
-        metavar="N",
-        help="how many releases to print; default %(default)s",
-    )
-    add(
-        "--output",
-        default="trend.html",
-        metavar="FILE",
-        help="the page to write; default %(default)s",
-    )
-    _force(command)
-
-
-def _schema(command: argparse.ArgumentParser) -> None:
-    """No flags."""
-
-
-_COMMANDS = (
-    (
-        "init",
-        "init",
-        _init,
-        "write a pytest suite, and store the released model as its baseline",
-        "--config roi0.yaml",
-    ),
-    (
-        "eval",
-        "evaluate",
-        _eval,
-        "evaluate a model and write its reports",
-        "--config roi0.yaml --output-dir out/v2",
-    ),
-    (
-        "compare",
-        "compare",
-        _compare,
-        "compare a new model's figures with those of a baseline",
-        "--model1 v1.yaml --model2 v2.yaml",
-    ),
-    (
-        "common-matches",
-        "compare",
-        _common_matches,
-        "list the labels that two models both matched",
-        "--model1-matches out/v1 --model2-matches out/v2",
-    ),
-    (
-        "report",
-        "report",
-        _report,
-        "write Markdown or HTML from a JSON report",
-        "out/v2/evaluation_report.json --model v2",
-    ),
-    (
-        "worst",
-        "worst",
-        _worst,
-        "list the largest errors, or what got worse",
-        "--input out/v2 --threshold 1.5 --stats --output worst.json",
-    ),
-    (
-        "plot",
-        "drawing",
-        _plot,
-        "draw the objects that `worst` listed",
-        "--input worst.json --image-root data --viz-types bev combined",
-    ),
-    (
-        "show",
-        "drawing",
-        _show,
-        "draw labels, detections and the ROI on frames",
-        "--config roi0.yaml --image-root data --mistakes",
-    ),
-    (
-        "check",
-        "check",
-        _check,
-        "look for mistakes in a config and its data, and say what to change",
-        "--config roi0.yaml --image-root data",
-    ),
-    (
-        "frames",
-        "video",
-        _frames,
-        "cut a video into numbered images",
-        "clip.mp4 --output data/clip/images",
-    ),
-    (
-        "convert",
-        "convert",
-        _convert,
-        "write the labels and results as two Parquet tables, which are quicker to read",
-        "--config roi0.yaml --output tables",
-    ),
-    (
-        "parity",
-        "parity_command",
-        _parity,
-        "compare two models' results object by object, with no labels",
-        "results/trained results/deployed --output-dir out/parity",
-    ),
-    (
-        "thresholds",
-        "thresholds",
-        _thresholds,
-        "find each class's lowest score threshold that gives a precision",
-        "--config roi0.yaml --precision 0.95",
-    ),
-    (
-        "export",
-        "export",
-        _export,
-        "write a Parquet table with a row for each label and each false positive",
-        "--config roi0.yaml --output objects.parquet",
-    ),
-    (
-        "trend",
-        "trend_command",
-        _trend,
-        "show the main figures across releases, or across output folders",
-        "out/v1 out/v2 out/v3",
-    ),
-    (
-        "schema",
-        "report",
-        _schema,
-        "print the JSON Schema of configs and suites",
-        "> mono3d.schema.json",
-    ),
-)

@@ -122,3 +122,29 @@ def image_flags(command: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="the images' paths in that folder, such as {case}/cam/{frame}.jpg",
     )
+
+
+def positive_number(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number over 0, got {text!r}")
+    return int(text)
+
+
+def force_flag(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--force", action="store_true", help="also replace a file that is not this kind of output"
+    )
+
+
+def two_model_flags(command: argparse.ArgumentParser) -> None:
+    for model in ("model1", "model2"):
+        command.add_argument(
+            f"--{model}-name", metavar="NAME", help="that model's name in the output"
+        )
+    command.add_argument(
+        "--max-uncovered",
+        type=float,
+        metavar="SHARE",
+        help="the largest share of the data that only one model was run on; default 0.2",
+    )
+    engine_flags(command)
