@@ -14,7 +14,8 @@ from ..analysis.reach import share_of_labels
 from ..analysis.slices import Slice
 from ..api.result import CaseResult, Result
 from ..errors import GateFailure, InputError, Mono3DError, UndefinedMetricError
-from ..gates.judge import Judge
+from ..gates.bounds import past_a_bound
+from ..gates.grounds import Grounds
 from ..gates.verdict import Verdict
 from .junit import allows_item_properties
 from .suite import Suite
@@ -231,15 +232,15 @@ def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Ve
         reach=reach,
         where=where.stated,
     )
-    # Not the suite's own judge, as a test of one case must not need the other cases.
-    judge = Judge(
+    # Not those of the suite's judge, as a test of one case must not need the other cases.
+    grounds = Grounds(
         figures,
         lambda: suite.comparison().pairing,
         commands=suite.commands,
         explained=suite.explained,
     )
     bound = 1 if op[0] == "<" else -1, limit
-    return judge.past_a_bound(figures, metric, where, verdict, bound)
+    return past_a_bound(grounds, figures, metric, where, verdict, bound)
 
 
 def _standing(item: pytest.Item, suite: Suite, is_first: Callable[[str, str], bool]) -> Any:
