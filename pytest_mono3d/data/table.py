@@ -17,6 +17,7 @@ A measure may add groups and columns of its own.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -38,7 +39,7 @@ ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "headin
 #: Errors are rounded to this many decimals, so that equal errors are equal to the last bit.
 ERROR_DECIMALS = 9
 
-_CACHED_BYTES = 96 << 20
+_CACHED_BYTES, _CACHED_BYTES_FOR_A_PASS = 128 << 20, 12 << 20
 _SPARSE = 8
 
 
@@ -65,6 +66,7 @@ class MatchTable:
         self.shared_frames: Array | None = None
         self._names = {name: None for part in parts for name in part.arrays}
         self._recent: dict[str, Array] = {}
+        self._cached_bytes = _CACHED_BYTES
         self._derived: dict[Hashable, Any] = {}
 
     @cached_property
@@ -93,7 +95,7 @@ class MatchTable:
         # Replaced, never changed, so that threads need no lock.
         others = [item for item in self._recent.items() if item[0] != name]
         # The largest is on top of the budget, or a long column would be read again at every use.
-        while sum(sorted(kept.nbytes for _, kept in others)[:-1]) > _CACHED_BYTES:
+        while sum(sorted(kept.nbytes for _, kept in others)[:-1]) > self._cached_bytes:
             del others[0]
         self._recent = dict([*others, (name, column)])
         return column
@@ -180,9 +182,15 @@ class MatchTable:
         view.shared_frames, view.settings, view._derived = shared, settings, {}
         return view
 
-    def forget(self) -> None:
-        """Drop the columns and derived values that were kept for further use."""
-        self._recent, self._derived = {}, {}
+    @contextmanager
+    def borrowed(self) -> Iterator["MatchTable"]:
+        """The same table for one pass over it. It keeps few columns, and nothing afterwards."""
+        view = copy(self)
+        view._recent, view._derived, view._cached_bytes = {}, {}, _CACHED_BYTES_FOR_A_PASS
+        try:
+            yield view
+        finally:
+            view._derived.clear()
 
     def _part_starts(self, group: str) -> Array:
         return self.derived(

@@ -11,7 +11,7 @@ from ..data.table import MatchTable
 from ..errors import InputError, Mono3DError
 from ..readers.dataset import Dataset
 from ..store.spool import spool, spooled
-from .batches import Task, plan_tasks
+from .batches import Task, keep_freed_memory, plan_tasks
 
 Outcome = Sequence[Part] | InputError
 
@@ -41,6 +41,7 @@ def run_dataset(
 
 def joined_table(config: Config, dataset: Dataset, outcomes: Iterable[Outcome]) -> MatchTable:
     """Every task's parts, or the first faults among them."""
+    keep_freed_memory()
     parts, errors = list[Part](), []
     for outcome in outcomes:
         if not isinstance(outcome, InputError):

@@ -16,19 +16,18 @@ from ..measures.findings import finding_lines
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
 #: From here on, what each measure has worked out is dropped before the next one starts.
-_LABELS_WORTH_FORGETTING = 200_000
+_LABELS_IN_A_LARGE_TABLE = 200_000
 
 
 def evaluation_report(figures: Figures) -> Report:
     settings = figures.table.settings
     report: Report = {"format_version": REPORT_VERSION, "evaluation_config": as_builtins(settings)}
-    table = figures.table
-    is_large = table.length("labels") > _LABELS_WORTH_FORGETTING
+    is_large = figures.table.length("labels") > _LABELS_IN_A_LARGE_TABLE
     for measure in measures_on(settings):
-        if (section := measure_section(Figures(table) if is_large else figures, measure)) is not None:
+        with figures.table.borrowed() as table:
+            section = measure_section(Figures(table) if is_large else figures, measure)
+        if section is not None:
             report[measure.report_key] = section
-        if is_large:
-            table.forget()
     return report
 
 

@@ -40,13 +40,13 @@ def test_a_few_rows_equal_those_of_the_whole_column(own_clips, name):
     table = evaluate("base.yaml").table
     assert len(table.parts) > 1
     rows = np.random.default_rng(0).integers(0, table.length(name.partition(".")[0]), 30)
-    table.forget()
-    assert np.array_equal(table.take(name, rows), table[name][rows])
+    with table.borrowed() as fresh:
+        assert np.array_equal(fresh.take(name, rows), table[name][rows])
 
 
-def test_threads_and_forgetting_change_no_figure(own_clips, monkeypatch):
+def test_threads_change_no_figure(own_clips, monkeypatch):
     plain = evaluate("base.yaml").report
-    monkeypatch.setattr("pytest_mono3d.views.evaluation_report._LABELS_WORTH_FORGETTING", 0)
+    monkeypatch.setattr("pytest_mono3d.views.evaluation_report._LABELS_IN_A_LARGE_TABLE", 0)
     monkeypatch.setattr("pytest_mono3d.analysis.reduction._VALUES_AT_ONCE", 50)
     assert evaluate("base.yaml").report == plain
 
