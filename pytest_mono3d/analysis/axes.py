@@ -124,7 +124,7 @@ class Named(CaseAxis):
     flag: ClassVar[str]
 
     def parse(self, stated: Any) -> tuple[str, ...]:
-        names = (stated,) if isinstance(stated, str) else tuple(map(str, stated))
+        names = tuple(map(str, [stated] if isinstance(stated, str | int) else stated))
         if not names:
             raise ConfigError(f"{self.key} lists nothing")
         return names

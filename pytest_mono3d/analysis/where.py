@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
@@ -160,18 +161,33 @@ def _condition(name: str, stated: Any) -> Condition:
         raise ConfigError(
             f"where.{name}: expected a value, a list, {{min, max}} or each; got {stated!r}"
         )
-    return Condition(name, tuple(v if isinstance(v, str) else float(v) for v in values))
+    return Condition(name, tuple(map(_as_read, values)))
+
+
+def _as_read(value: str | float) -> str | float:
+    """In labels, "3" is a number, and an id too long for a number is a word."""
+    with suppress(ValueError, OverflowError):
+        if abs(float(value)) < FIRST_WORD_CODE and "_" not in str(value):
+            return float(value)
+    return str(value)
+
+
+def _in_single_precision(number: float) -> float:
+    """What a float32 column holds for it: 0.7 is a little less there, and must still be 0.7."""
+    return float(np.float32(number)) if math.isfinite(number) and number % 1 else number
 
 
 def _meets(condition: Condition, subjects: Subjects) -> Array:
     values = attribute_values(subjects, condition.name)
     if condition.bounds:
-        low, high = condition.bounds
+        low, high = (min(limit, _in_single_precision(limit)) for limit in condition.bounds)
         inside: Array = (values >= low) & (values < min(high, FIRST_WORD_CODE))
         return inside
-    wanted = {value.lower() for value in condition.values if isinstance(value, str)}
+    # A class may be called "5", and its name is a word all the same.
+    wanted = {v.lower() if isinstance(v, str) else f"{v:.17g}" for v in condition.values}
     codes = [code for code, word in words_of(subjects.table).items() if word.lower() in wanted]
-    return np.isin(values, [*codes, *(v for v in condition.values if not isinstance(v, str))])
+    numbers = [value for value in condition.values if not isinstance(value, str)]
+    return np.isin(values, [*codes, *numbers, *map(_in_single_precision, numbers)])
 
 
 def _is_met(condition: Condition, table: MatchTable) -> bool:
