@@ -1,7 +1,6 @@
 """A table whose rows are objects that either of two models reports."""
 
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from ..data.boxes import Array
 from ..data.part import Part
 from ..data.table import MatchTable
+from ..threads import on_two_cores
 
 
 def side_by_side(old: MatchTable, new: MatchTable) -> Iterator[tuple[MatchTable, MatchTable]]:
@@ -32,11 +32,8 @@ class TwoModelTable(MatchTable):
         columns_of: Callable[[MatchTable, MatchTable], Mapping[str, Array]],
     ) -> None:
         def part(tables: tuple[MatchTable, MatchTable]) -> Part:
-            columns, cases, frames = (
-                columns_of(*tables),
-                tables[1].cases,
-                tables[1].offsets("frames"),
-            )
+            columns = columns_of(*tables)
+            cases, frames = tables[1].cases, tables[1].offsets("frames")
             sizes = {
                 name.removesuffix(".frame"): np.diff(np.searchsorted(column, frames)).tolist()
                 for name, column in columns.items()
@@ -48,8 +45,7 @@ class TwoModelTable(MatchTable):
             ]
             return Part.compacted(counted, columns)
 
-        with ThreadPoolExecutor(2) as threads:
-            super().__init__(new.settings, list(threads.map(part, side_by_side(old, new))))
+        super().__init__(new.settings, on_two_cores(part, list(side_by_side(old, new))))
         self.shared_frames = new.shared_frames
         self.old, self.new = old, new
 

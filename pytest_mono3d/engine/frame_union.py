@@ -1,7 +1,5 @@
 """With no labels to say which frames there are, two models are compared on those that either has."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from ..analysis.coverage import Coverage
@@ -12,6 +10,7 @@ from ..data.frames import Case, CaseFrames
 from ..data.indexing import batches
 from ..data.table import MatchTable
 from ..errors import InputError
+from ..threads import on_two_cores
 from ..wording import counted, listing
 from .batches import FRAMES_AT_ONCE
 from .parts import labels_part
@@ -30,11 +29,10 @@ def paired_on_all_frames(old: MatchTable, new: MatchTable) -> Pairing:
 
     def on_these_frames(table: MatchTable) -> MatchTable:
         rematcher = Rematcher(table, new.settings)
-        parts = [rematcher.part(part).over(part) for part in empty]
+        parts = on_two_cores(lambda part: rematcher.part(part).over(part), empty)
         return MatchTable(rematcher.settings, parts)
 
-    with ThreadPoolExecutor(2) as threads:
-        before, now = threads.map(on_these_frames, (old, new))
+    before, now = on_these_frames(old), on_these_frames(new)
     if not (before[COVERED] & now[COVERED]).any():
         raise InputError(
             f"the two models have no frame in common. The baseline has {_frames(before, True)}, "
