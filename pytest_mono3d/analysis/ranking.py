@@ -13,7 +13,8 @@ from .pairing import Pairing
 from .slices import Slice
 from .subjects import Subjects
 
-_SAME_GHOST_IOU = 0.5
+#: From this overlap on, two models' false positives are the same mistake.
+SAME_GHOST_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,6 @@ def _are_new(now: Subjects, before: Subjects) -> Array:
         stride = np.int64(len(now.class_names) + 1)
         groups = [s.column("frame") * stride + s.column("class_index") + 1 for s in (now, before)]
         sides = groups[0], now.column("box"), groups[1], before.column("box")
-        for known, _, _ in overlapping(*sides, _SAME_GHOST_IOU):
+        for known, _, _ in overlapping(*sides, SAME_GHOST_IOU):
             is_new[known] = False
     return is_new if is_new.any() or len(now) <= len(before) else ~is_new

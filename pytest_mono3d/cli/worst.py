@@ -21,7 +21,7 @@ from ..render.worst_text import statistics_section
 from ..store.atomic import write_whole
 from ..store.replacing import require_replaceable
 from ..views.object_table import object_table
-from ..views.worst_list import WorstListing, listing_statistics, worst_objects
+from ..views.worst_list import listing_statistics, worst_listing, worst_objects
 from ..wording import counted, printable, suggestion
 from .inputs import baseline_source, model_source
 from .workers import engine
@@ -75,20 +75,12 @@ def run_worst(arguments: Namespace) -> None:
         dataset = find_dataset(model)
         for item in objects:
             item.image_stems = dataset.image_stems(item.case, item.frame)
-    image, labels = table.settings.image, table.settings.dataset
-    layout = {"gt_path": labels.gt_path, "gt_format": labels.gt_format}
-    found = WorstListing(
-        arguments.error,
-        pairing is not None and not listing.needs_baseline,
-        statistics,
-        objects,
-        (image.width, image.height),
-        layout,
-    )
     if arguments.output:
+        since_baseline = pairing is not None and not listing.needs_baseline
+        found = worst_listing(arguments.error, since_baseline, statistics, objects, table.settings)
         write_whole(Path(arguments.output), as_json(found))
         path = printable(shlex.quote(arguments.output))
-        print(f"\n{counted(len(found.objects), 'object')} written to {path}. To draw them:")
+        print(f"\n{counted(len(objects), 'object')} written to {path}. To draw them:")
         print(f"  mono3d plot --input {path} --top-k 10")
 
 

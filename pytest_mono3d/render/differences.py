@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..views.evaluation_report import flattened
+from ..views.evaluation_report import figures_of, flattened
 from ..wording import aligned
 
 ABSENT = "(absent)"
@@ -20,17 +20,6 @@ class Difference:
     def amount(self) -> float | None:
         numbers = all(isinstance(value, int | float) for value in (self.old, self.new))
         return self.new - self.old if numbers else None
-
-
-def figures_of(report: Any) -> Any:
-    """A report without its config, which holds one machine's paths, and without its version."""
-    if not isinstance(report, dict):
-        return report
-    return {
-        key: value
-        for key, value in report.items()
-        if key not in ("evaluation_config", "format_version")
-    }
 
 
 def differences(old: Any, new: Any, tolerance: float) -> list[Difference]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -134,4 +135,4 @@ def _by_class(
 
 def _cells(views: Overview, case: int) -> list[str]:
     values = ((column.values[case].item(), column.is_change) for column in views.case_columns)
-    return [number(v if v == v else None, "+" if is_change else "") for v, is_change in values]
+    return [number(None if isnan(v) else v, "+" if is_change else "") for v, is_change in values]

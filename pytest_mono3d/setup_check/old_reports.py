@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..analysis.measure import Report
-from ..render.differences import difference_lines, differences, figures_of
-from ..views.evaluation_report import flattened
+from ..render.differences import difference_lines, differences
+from ..views.evaluation_report import figures_of, flattened
 from ..wording import counted, listing
 
 #: The rules of the old scripts and of release 0.1, where today's defaults differ.
@@ -37,7 +37,8 @@ def against(old: Report, now: Report, name: str) -> tuple[bool, bool, str]:
         f"{counted(compared, 'figure')} of {name} compared under its rules, "
         f"and {len(unknown):,} not understood"
     ]
-    lines += [f"not understood: {listing(unknown)}"] if unknown else []
+    if unknown:
+        lines.append(f"not understood: {listing(unknown)}")
     if moved:
         lines += [
             f"{len(moved):,} differ (docs/migrating.md says why)",

@@ -4,11 +4,12 @@ A footprint is [x, z, length, width, yaw] about its centre. Keys are short, as t
 """
 
 from dataclasses import replace
+from math import isnan
 from typing import Any
 
 import numpy as np
 
-from ..analysis.ranking import Ranking
+from ..analysis.ranking import SAME_GHOST_IOU, Ranking
 from ..analysis.subjects import Subjects, centred_detections
 from ..analysis.two_models import TwoModelTable
 from ..data.boxes import LENGTH, WIDTH, YAW, Array, X, Z, spread
@@ -18,11 +19,10 @@ from ..data.table import MatchTable
 from ..matching.pairs import overlapping
 from ..wording import printable
 from .object_table import places
-from .objects import detection_details, label_boxes, sample_rows
+from .objects import detection_boxes, label_boxes, sample_rows
 
 Drawn = dict[str, Any]
 
-_SAME_GHOST_IOU = 0.5
 _NEAR_A_GHOST_M = 8.0
 _POINTS_OF_A_TRACK = 40
 
@@ -71,7 +71,7 @@ def _drawn_ghosts(ranking: Ranking, baseline: MatchTable | None) -> list[Drawn]:
     subjects = ranking.subjects
     table, box3d = subjects.table, centred_detections(subjects.table, subjects.rows)
     flat = np.isnan(box3d[:, Z])
-    pixels = spread(detection_details(table, subjects.rows[flat])["det_box"], flat, len(flat))
+    pixels = spread(detection_boxes(table, subjects.rows[flat]), flat, len(flat))
     columns = {
         "new": _footprints(box3d),
         "newScore": _listed(subjects.column("score"), 2),
@@ -113,7 +113,7 @@ def depth_tracks(
         if np.count_nonzero(~np.isnan(depth_m[run])) > 1:
             step = -(-len(run) // _POINTS_OF_A_TRACK)
             kept = values[:, run[((run - run[0]) % step == 0) | is_shown[run]]].tolist()
-            tracks[int(track[rows[run[0]]])] = [[v if v == v else None for v in s] for s in kept]
+            tracks[int(track[rows[run[0]]])] = [[None if isnan(v) else v for v in s] for s in kept]
     times = position[subjects.column("frame")].tolist()
     for one, number, now in zip(drawn, own.tolist(), times, strict=True):
         if number in tracks:
@@ -179,7 +179,7 @@ def _twins(subjects: Subjects, baseline: MatchTable) -> tuple[Array, Array]:
         ghost,
         baseline.take("detections.box", rows),
     )
-    for own, theirs, _ in overlapping(*sides, _SAME_GHOST_IOU):
+    for own, theirs, _ in overlapping(*sides, SAME_GHOST_IOU):
         rising = np.argsort(scores[theirs], kind="stable")
         twin[own[rising]] = theirs[rising]
     found = twin[twin >= 0]

@@ -40,11 +40,7 @@ def measure_section(figures: Figures, measure: Measure) -> Report | None:
     if own is not None:
         return own
     blocks = measure.layout(figures.table)
-    return (
-        laid_out(blocks, lambda b: figures.grid(b.metrics, [w for _, w in b.rows]))
-        if blocks
-        else None
-    )
+    return figures_laid_out(figures, blocks) if blocks else None
 
 
 def run_notes(figures: Figures) -> list[str]:
@@ -67,6 +63,13 @@ def case_report(table: MatchTable) -> Report:
     return {"case": case.name, "roi_bounds": bounds} | evaluation_report(Figures(table))
 
 
+def figures_laid_out(figures: Figures, blocks: Sequence[Block]) -> Report:
+    def rows_of(block: Block) -> Sequence[Report]:
+        return figures.grid(block.metrics, [where for _, where in block.rows])
+
+    return laid_out(blocks, rows_of)
+
+
 def laid_out(blocks: Sequence[Block], rows_of: Callable[[Block], Sequence[Report]]) -> Report:
     """Each block's rows, nested under their keys."""
     section: Report = {}
@@ -77,6 +80,17 @@ def laid_out(blocks: Sequence[Block], rows_of: Callable[[Block], Sequence[Report
                 inner = inner.setdefault(key, {})
             inner |= row
     return section
+
+
+def figures_of(report: Any) -> Any:
+    """A report without its config, which holds one machine's paths, and without its version."""
+    if not isinstance(report, dict):
+        return report
+    return {
+        key: value
+        for key, value in report.items()
+        if key not in ("evaluation_config", "format_version")
+    }
 
 
 def flattened(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -39,13 +39,13 @@ def gt_ids(table: MatchTable, rows: Array) -> list[str]:
 
 
 def sample_rows(table: MatchTable, labels: Array) -> Array:
-    """Each label's row of `samples`, or -1."""
+    """(n,): each label's row of `samples`, or -1."""
     column = np.append(table["samples.label"], np.iinfo(np.int32).max)
     rows = np.searchsorted(column, labels.astype(column.dtype))
     return np.where(column[rows] == labels, rows, -1)
 
 
-def crops_of(table: MatchTable, group: str, rows: Array) -> Crops:
+def _crops_of(table: MatchTable, group: str, rows: Array) -> Crops:
     """With a "frame" for each of these rows."""
     cases, case = np.unique(table.case_of_rows(group, rows), return_inverse=True)
     bounds = [table.cases[index].roi_bounds for index in cases.tolist()] or [None]
@@ -55,9 +55,19 @@ def crops_of(table: MatchTable, group: str, rows: Array) -> Crops:
 
 def label_boxes(table: MatchTable, labels: Array) -> Array:
     """(n, 4) in ROI pixels."""
-    return crops_of(table, "labels", labels).from_image(
+    return _crops_of(table, "labels", labels).from_image(
         table.take("labels.box", labels), np.arange(len(labels))
     )[0]
+
+
+def detection_boxes(table: MatchTable, detections: Array) -> Array:
+    """(n, 4) in ROI pixels."""
+    return _in_crops(_crops_of(table, "detections", detections), table, detections)
+
+
+def _in_crops(crops: Crops, table: MatchTable, detections: Array) -> Array:
+    boxes = table.take("detections.box", detections)
+    return crops.of_detections(boxes, np.arange(len(detections)))[0]
 
 
 def detection_details(table: MatchTable, rows: Array) -> dict[str, Array]:
@@ -65,9 +75,8 @@ def detection_details(table: MatchTable, rows: Array) -> dict[str, Array]:
     has_3d, solid = rows_3d(table, "detections", rows)
     face = np.full(len(rows), -1)
     face[has_3d] = table.take("detections3d.face", solid)
-    crops = crops_of(table, "detections", rows)
     return {
-        "det_box": crops.of_detections(table.take("detections.box", rows), np.arange(len(rows)))[0],
+        "det_box": detection_boxes(table, rows),
         "score": table.take("detections.score", rows),
         "box3d": box3d_at(table, "detections", rows),
         "face": face,
@@ -76,21 +85,15 @@ def detection_details(table: MatchTable, rows: Array) -> dict[str, Array]:
 
 def image_boxes(table: MatchTable, detections: Array) -> Array:
     """(n, 4): these detections' boxes as they are evaluated, in image pixels."""
-    crops, each = crops_of(table, "detections", detections), np.arange(len(detections))
-    return crops.to_image(
-        crops.of_detections(table.take("detections.box", detections), each)[0], each
-    )
+    crops = _crops_of(table, "detections", detections)
+    return crops.to_image(_in_crops(crops, table, detections), np.arange(len(detections)))
 
 
 def sample_ious(table: MatchTable, samples: Array) -> Array:
-    """The image boxes' IoU."""
+    """(n,): the image boxes' IoU."""
     if "samples.iou" in table:
         return table.take("samples.iou", samples)
-    detections = table.take("samples.detection", samples)
-    crops = crops_of(table, "detections", detections)
-    found = crops.of_detections(table.take("detections.box", detections), np.arange(len(samples)))[
-        0
-    ]
+    found = detection_boxes(table, table.take("samples.detection", samples))
     truth = label_boxes(table, table.take("samples.label", samples))
     shared = shared_area(found, truth)
     iou: Array = shared / (area(found) + area(truth) - shared)

@@ -12,8 +12,8 @@ from ..analysis.slices import Slice
 from ..analysis.subjects import Tally
 from ..config.settings import as_builtins
 from ..measures.parity import MEASURE as PARITY
-from .evaluation_report import REPORT_VERSION, laid_out
-from .worst_list import WorstListing, listing_statistics, worst_objects
+from .evaluation_report import REPORT_VERSION, figures_laid_out
+from .worst_list import WorstListing, listing_statistics, worst_listing, worst_objects
 
 _LISTED, _IN_THE_REPORT = 20, 5
 _OF_AN_OBJECT = ("case", "frame", "class", "error", "gt_bbox", "det_bbox")
@@ -28,10 +28,7 @@ def parity_report(
     figures.tally(PARITY.pairs)  # The detections are paired once, before two threads need that.
     with ThreadPoolExecutor(1) as thread:
         listing_worst = thread.submit(_listings, pairing)
-        section = laid_out(
-            PARITY.blocks(table),
-            lambda block: figures.grid(block.metrics, [w for _, w in block.rows]),
-        )
+        section = figures_laid_out(figures, PARITY.blocks(table))
     listings = listing_worst.result()
     worst = {
         name: [
@@ -56,8 +53,6 @@ def parity_report(
 
 def _listings(pairing: Pairing) -> dict[str, WorstListing]:
     settings, listings = pairing.new.table.settings, {}
-    layout = {"gt_path": settings.dataset.gt_path, "gt_format": settings.dataset.gt_format}
-    size = settings.image.width, settings.image.height
     for name, metric in PARITY.listings.items():
         if not PARITY.unmet_need(metric, settings, False):
             tally = pairing.new.tally(metric)
@@ -68,7 +63,7 @@ def _listings(pairing: Pairing) -> dict[str, WorstListing]:
             )
             statistics = listing_statistics(ranking, metric, len(tally.subjects))
             objects = worst_objects(ranking, ranking.top(_LISTED, None), None)
-            listings[name] = WorstListing(name, False, statistics, objects, size, layout)
+            listings[name] = worst_listing(name, False, statistics, objects, settings)
     return listings
 
 

@@ -3,8 +3,8 @@
 import re
 
 from ..analysis.measure import Report
+from .evaluation_report import figures_of
 
-_NO_FIGURES = ("format_version", "evaluation_config")
 #: MLflow takes only these characters in a name, and "/" parts the levels.
 _UNSAFE = re.compile(r"[^\w. -]")
 
@@ -20,7 +20,6 @@ def scalars(report: Report) -> dict[str, float]:
         elif isinstance(value, int | float) and not isinstance(value, bool):
             found[name] = value
 
-    for key, section in report.items():
-        if key not in _NO_FIGURES:
-            add(key.removesuffix("_evaluation"), section)
+    for key, section in figures_of(report).items():
+        add(key.removesuffix("_evaluation"), section)
     return found

@@ -13,7 +13,7 @@ from ..data.sides import box3d_at
 from ..data.table import MatchTable
 from ..matching.roi import Bounds
 from ..measures.detection_2d import false_positives
-from .objects import crops_of, detection_details
+from .objects import image_boxes
 
 Outcome = Literal["label", "missed", "dropped label", "detection", "false positive"]
 
@@ -57,7 +57,6 @@ def scene_boxes(table: MatchTable, frame: int, where: Slice) -> list[SceneBox]:
     )
     found = shown("detections", table["detections.confident"])
     kept = np.where(labels.column("found"), "label", "missed")
-    det_box = detection_details(table, found.rows)["det_box"]
     sides = [
         (
             np.where(labels.column("kept"), kept, "dropped label"),
@@ -69,7 +68,7 @@ def scene_boxes(table: MatchTable, frame: int, where: Slice) -> list[SceneBox]:
         (
             np.where(found.column("matched"), "detection", "false positive"),
             found.column("class_index"),
-            crops_of(table, "detections", found.rows).to_image(det_box, np.arange(len(found))),
+            image_boxes(table, found.rows),
             centred_detections(table, found.rows),
             found.column("score").tolist(),
         ),

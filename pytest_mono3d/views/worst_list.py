@@ -1,6 +1,7 @@
 """The worst objects of a model, or those that got worse since a baseline, with statistics."""
 
 from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from ..analysis.ranking import Ranking
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects, centred_detections
 from ..analysis.two_models import TwoModelTable
+from ..config.settings import Settings
 from ..data.boxes import FACES, WHOLE, Array
 from ..data.entries import Distance, Entry, Errors
 from ..data.table import ERROR_COLUMNS, MatchTable
@@ -59,6 +61,18 @@ class WorstListing(msgspec.Struct):
     image_size: tuple[int, int] = (1920, 1080)
     #: Settings that tell where images lie under an `--image-root`.
     dataset: dict[str, Any] = {}
+
+
+def worst_listing(
+    error: str,
+    since_baseline: bool,
+    statistics: dict[str, Any],
+    objects: list[WorstObject],
+    settings: Settings,
+) -> WorstListing:
+    size_px = settings.image.width, settings.image.height
+    dataset = {"gt_path": settings.dataset.gt_path, "gt_format": settings.dataset.gt_format}
+    return WorstListing(error, since_baseline, statistics, objects, size_px, dataset)
 
 
 def worst_objects(
@@ -129,7 +143,8 @@ def _of_labels(subjects: Subjects, baseline: MatchTable | None) -> list[dict[str
         for entry, is_sample in zip(entries(table, rows), has_sample, strict=True)
     ]
     for values, z in zip(found, subjects.column("z").tolist(), strict=True):
-        values["distance"] = values["distance"] if z == z else None
+        if isnan(z):
+            values["distance"] = None
     if baseline:
         before = sample_rows(baseline, rows)
         offsets = np.column_stack(
@@ -159,11 +174,11 @@ def _of_two_models(table: TwoModelTable, subjects: Subjects) -> list[dict[str, A
         described(table.old, before), described(table.new, now), places_m, strict=True
     ):
         values: dict[str, Any] = {"gt_id": None, "errors": None, "reference": "baseline"}
-        values["distance"] = Distance(z, x) if z == z else None
+        values["distance"] = None if isnan(z) else Distance(z, x)
         for side, detection in (("gt", old), ("det", new)):
             if detection:
                 values[f"{side}_bbox"], box3d, _ = detection
-                if z == z:
+                if not isnan(z):
                     values[f"{side}_center_3d"], values[f"{side}_size"] = box3d[:3], box3d[3:6]
                     values[f"{side}_yaw"], values["face"] = box3d[6], FACES[WHOLE]
         if old:
@@ -194,7 +209,7 @@ def _of_detections(subjects: Subjects) -> list[dict[str, Any]]:
                 "det_yaw": box3d[6],
                 "face": FACES[face],
             }
-        found.append(
-            values | ({"distance": Distance(z[index], x[index])} if z[index] == z[index] else {})
-        )
+        if not isnan(z[index]):
+            values["distance"] = Distance(z[index], x[index])
+        found.append(values)
     return found
