@@ -25,7 +25,9 @@ from ..views.scene import Scene
 from ..views.worst_list import WorstListing
 from ..wording import counted, file_name, printable
 from .overrides import config_of
-from .workers import engine, pool, progress, worker_count
+from .process_pool import pool
+from .progress_bar import progress
+from .workers import engine, worker_count
 
 with needs_extra("plot"):
     from ..render.pictures.canvas import read_image
@@ -55,7 +57,8 @@ def run_plot(arguments: Namespace) -> None:
             image = None
             if {"image", "combined"} & set(kinds):
                 image = read_image(images.find(item.case, item.frame))
-                missing += [(item.case, item.frame)] if image is None else []
+                if image is None:
+                    missing.append((item.case, item.frame))
             for kind in kinds:
                 if kind != "image" or image is not None:
                     name = file_name(f"{rank:03d}_{item.case}_{item.frame}_{item.class_name}")
@@ -81,7 +84,8 @@ def run_show(arguments: Namespace) -> None:
     with pool(most) as workers, progress("frames", len(found)) as advance:
         drawn = (workers.map if workers else map)(_drawn, found)
         for (scene, path, _), (picture, actual) in zip(found, drawn, strict=True):
-            missing += [(scene.case, scene.frame)] if path and actual is None else []
+            if path and actual is None:
+                missing.append((scene.case, scene.frame))
             if actual and actual != size and dataset[0].is_clip:
                 problem = f"is {actual[0]}x{actual[1]}, not as image.width and height say"
                 print(f"{printable(path)} {problem}", file=sys.stderr)

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import ConfigError, InputError, needs_extra
 from ..store.atomic import staged
 from ..wording import counted, printable
-from .workers import progress
+from .progress_bar import progress
 
 with needs_extra("video"):
     import av

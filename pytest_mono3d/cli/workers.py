@@ -1,12 +1,9 @@
-"""How commands run an evaluation: in this process, on a pool or on a cluster, with progress."""
+"""How commands run an evaluation: in this process, on a pool or on a cluster."""
 
-import gc
 import math
 import os
-import signal
 import sys
 import tempfile
-import threading
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -23,6 +20,8 @@ from ..errors import Mono3DError, needs_extra
 from ..readers.dataset import Dataset, find_dataset
 from ..store.atomic import writing
 from .overrides import overrides_of
+from .process_pool import pool
+from .progress_bar import progress
 
 # Below this, starting a pool takes longer than it saves.
 _FRAMES_WORTH_A_POOL = 2000
@@ -59,37 +58,6 @@ def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
         yield evaluate
 
 
-@contextmanager
-def progress(what: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the amount done. Shows a bar only on a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done: None
-        return
-    from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        MofNCompleteColumn,
-        Progress,
-        TextColumn,
-        TimeRemainingColumn,
-    )
-
-    from ..wording import printable
-
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-    )
-    # No refresh thread: the pool forks while the bar is up.
-    with Progress(
-        *columns, console=Console(stderr=True), auto_refresh=False, transient=True
-    ) as bar:
-        task = bar.add_task(printable(what), total=total)
-        yield lambda done: bar.update(task, advance=done, refresh=True)
-
-
 def _is_large(dataset: Dataset) -> bool:
     return frames_in_a_case(dataset) * len(dataset) >= _FRAMES_WORTH_A_POOL
 
@@ -108,39 +76,6 @@ def _usable_cpus() -> int:
             if quota.isdecimal():  # No quota is "max" or "-1".
                 return min(seen, math.ceil(int(quota) / int(period)))
     return seen
-
-
-@contextmanager
-def pool(size: int) -> Iterator[Executor | None]:
-    """None where there would be only one worker."""
-    if size < 2:
-        yield None
-        return
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    gc.freeze()  # Or the collector would touch, and so copy, every page that the workers share.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(size, context, initializer=_start_worker)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        gc.unfreeze()
-
-
-def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-    import multiprocessing
-
-    def follow_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
 
 
 @contextmanager
