@@ -135,7 +135,8 @@ def _parsed(boxes: Boxes, row: int, classes: Classes) -> str:
     if boxes.has_3d[row]:
         parts.append(named("x y z l h w yaw", boxes.box3d[boxes.row_3d[row]]))
     if isinstance(boxes, Detections):
-        parts += [f"face={FACES[boxes.face[boxes.row_3d[row]]]}"] if boxes.has_3d[row] else []
+        if boxes.has_3d[row]:
+            parts.append(f"face={FACES[boxes.face[boxes.row_3d[row]]]}")
         parts.append(f"score={boxes.score[row]:g}")
     return ", ".join(parts)
 
@@ -176,13 +177,11 @@ def _pairing(result: Result) -> Iterator[Finding]:
 
 def _roi(result: Result, dataset: Dataset) -> Iterator[Finding]:
     sizes, config = result.report["dataset"], result.config
-    kept, outside, small = (
-        sizes["labels"],
-        *(sizes["findings"][f"labels_{k}"] for k in ("outside_roi", "too_small")),
-    )
+    kept, findings = sizes["labels"], sizes["findings"]
+    outside, small = findings["labels_outside_roi"], findings["labels_too_small"]
     text = (
         f"{kept + outside + small:,} before the ROI, {kept + small:,} inside it "
-        f"({sizes['findings']['labels_clipped']:,} clipped), {kept:,} after the size limit"
+        f"({findings['labels_clipped']:,} clipped), {kept:,} after the size limit"
     )
     if kept:
         yield Finding("ok", "labels", text)

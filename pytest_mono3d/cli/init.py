@@ -66,7 +66,10 @@ def run_init(arguments: Namespace) -> None:
     try:
         recorded = _record_baseline(suite, arguments, workers)
     except BaseException:
-        write_whole(suite, earlier) if earlier is not None else suite.unlink()
+        if earlier is None:
+            suite.unlink()
+        else:
+            write_whole(suite, earlier)
         raise
     name = os.path.relpath(suite)
     print(
@@ -138,24 +141,17 @@ def _suite_text(settings: dict[str, Any], groups: list[tuple[str, list[dict[str,
 def _record_baseline(suite: Path, arguments: Namespace, workers: int) -> str:
     """Through pytest itself: only it knows its rootdir, and this shows that the suite runs."""
     folder = Path.cwd() if suite.is_relative_to(Path.cwd()) else suite.parent
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        str(suite),
-        "-q",
-        "--color=no",
-        "-p",
-        "no:cacheprovider",
-    ]
-    command += ["-o", "addopts=", "--mono3d-update-baseline"]
+    command = [sys.executable, "-m", "pytest", str(suite), "-q", "--color=no"]
+    command += ["-p", "no:cacheprovider", "-o", "addopts=", "--mono3d-update-baseline"]
     command.append(
         "--mono3d-no-cache"
         if arguments.no_cache
         else f"--mono3d-cache-dir={os.path.abspath(arguments.cache_dir)}"
     )
-    command += [f"-n{workers}"] if workers > 1 else []
-    command += [] if arguments.force else ["--mono3d-keep-baselines"]
+    if workers > 1:
+        command.append(f"-n{workers}")
+    if not arguments.force:
+        command.append("--mono3d-keep-baselines")
     environment = {
         k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_ADDOPTS", "PYTEST_XDIST"))
     }

@@ -87,11 +87,12 @@ def _merged(base: dict[str, Any], top: dict[str, Any]) -> dict[str, Any]:
 
 
 def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
-    nested: dict[str, Any] = {}
+    values: dict[str, Any] = {}
     for key, value in dotted.items():
         section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    return nested
+        group = values.setdefault(section, {}) if section else values
+        group[name] = value
+    return values
 
 
 def _at(values: dict[str, Any], key: str) -> object:

@@ -73,7 +73,7 @@ def past_a_bound(
     """`verdict`, failed and explained. `bound` is a limit, after 1 for a max or -1 for a min."""
     (sign, limit), value = bound, verdict.value or 0
     shown = [f"{text} {metric.unit}".rstrip() for text in rounded(metric, value, limit)]
-    side = "over the max" if sign > 0 else "under the min"
+    side = explanation.side_words(sign)
     words = f"{metric.title} {shown[0]}{within_words(where)}, {side} of {shown[1]}"
     verdict = replace(verdict, words=words)
     if not grounds.explains(verdict):

@@ -43,12 +43,15 @@ def undefined_change(pairing: Pairing, metric: Metric, where: Slice, change: Cha
     return "it is undefined for the baseline; if the baseline was made without it, make that again"
 
 
+def side_words(sign: int) -> str:
+    return "over the max" if sign > 0 else "under the min"
+
+
 def bound_headline(
     metric: Metric, where: Slice, value: float, limit: float, sign: int, n: int
 ) -> str:
     """`sign` is 1 for a breached max and -1 for a min."""
-    side = "over the max" if sign > 0 else "under the min"
-    shown = f"{metric.show(value)}, {side} of {metric.show(limit)}"
+    shown = f"{metric.show(value)}, {side_words(sign)} of {metric.show(limit)}"
     return f"{metric.name} ({where}) is {shown} ({counted(n, metric.noun)})"
 
 
@@ -260,7 +263,8 @@ def _objects(
                     if paired
                     else worst_subjects(figures, listing, where)
                 )
-                rankings |= {name: found} if len(found.subjects) else {}
+                if len(found.subjects):
+                    rankings[name] = found
         if rankings:
             per_case = -(-_LISTED // max(len(where.cases(figures.table)), 1))
             sections = [
@@ -273,7 +277,6 @@ def _objects(
                 for name, ranking in rankings.items()
             ]
             longest = max(rankings, key=lambda name: len(rankings[name].subjects))
-            return sections, commands.worst(
-                longest, where, paired is not None
-            ) if commands else None
+            command = commands.worst(longest, where, paired is not None) if commands else None
+            return sections, command
     return [], None

@@ -88,8 +88,7 @@ def find_slice(table: MatchTable, metric: Metric, stated: Mapping[str, Any]) -> 
 
 
 def find_figure(table: MatchTable, name: str, stated: Mapping[str, Any]) -> tuple[Metric, Slice]:
-    slice_of(
-        stated
-    )  # A mistyped keyword is named as such, and not as an axis that the metric lacks.
+    # First, so that a mistyped keyword is named as such, and not as an axis that the metric lacks.
+    slice_of(stated)
     metric = find_metric(name, table.settings, stated)
     return metric, find_slice(table, metric, stated)

@@ -68,7 +68,10 @@ def change_words(metric: Metric, change: Change) -> str:
     """Such as "depth error 0.84 -> 2.21 m (+164%)"."""
     old, new, percent = change.model1 or 0, change.model2 or 0, change.percent
     words = f"{metric.title} {' -> '.join(rounded(metric, old, new))} {metric.unit}".rstrip()
-    return words if percent is None else f"{words} ({percent:+,.{int(abs(percent) < 10)}f}%)"
+    if percent is None:
+        return words
+    decimals = 1 if abs(percent) < 10 else 0
+    return f"{words} ({percent:+,.{decimals}f}%)"
 
 
 def main_kind(pairing: Pairing, metric: Metric, where: Slice) -> str:

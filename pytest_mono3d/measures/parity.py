@@ -14,6 +14,7 @@ from ..analysis.two_models import TwoModelTable
 from ..data.boxes import HEIGHT, LENGTH, WIDTH, YAW, Array, X, Y, Z
 from ..data.table import MatchTable
 from ..matching.partners import Placed, differences_3d, partners
+from .stored_pairs import every_row
 
 #: Each difference's title and unit, and its column of a 3D box if it has one.
 DIFFERENCES = {
@@ -91,15 +92,13 @@ class Parity(Measure):
             values = table[f"{pairs.group}.{self._difference[metric]}_change"]
             values = values if metric.is_3d else values.take(pairs.rows)
             return Tally(pairs, values if metric.better == "zero" else np.abs(values))
-        objects = table.derived(
-            "objects", lambda: Subjects(table, "objects", np.arange(table.length("objects")))
-        )
+        objects = every_row(table, "objects")
         had, has = table["objects.old_row"] >= 0, table["objects.new_row"] >= 0
         if metric is self.unmatched_rate:
             return Tally(objects, had != has, table["objects.at_threshold"].astype(np.float64))
-        return Tally(
-            objects, ~has if metric is self.lost else ~had if metric is self.gained else had & has
-        )
+        if metric is self.lost:
+            return Tally(objects, ~has)
+        return Tally(objects, ~had if metric is self.gained else had & has)
 
     def values(
         self, view: View, metrics: Sequence[Metric], slices: Sequence[Slice]
@@ -148,13 +147,14 @@ def _objects_of(view: View) -> TwoModelTable:
 
 
 def _pairs(table: TwoModelTable, in_3d: bool) -> Subjects:
+    if in_3d:
+        return every_row(table, "pairs3d")
+
     def make() -> Subjects:
-        if in_3d:
-            return Subjects(table, "pairs3d", np.arange(table.length("pairs3d")))
         is_pair = (table["objects.old_row"] >= 0) & (table["objects.new_row"] >= 0)
         return Subjects(table, "objects", true_rows(is_pair))
 
-    return table.derived(("pairs", in_3d), make)
+    return table.derived("pairs", make)
 
 
 def _columns(old_table: MatchTable, new_table: MatchTable) -> dict[str, Array]:

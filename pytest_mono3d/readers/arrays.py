@@ -11,7 +11,14 @@ from ..data.boxes import Array, Boxes, Detections, Labels
 from ..errors import InputError
 from .extras import coded_values, is_plain, stated_extras
 from .faces import face_code, unknown_face, valid_faces
-from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, Rows, require_pixel_corners
+from .faults import (
+    LARGEST_FLOAT,
+    MAX_OBJECTS_PER_FRAME,
+    TOO_MANY_OBJECTS,
+    Faults,
+    Rows,
+    require_pixel_corners,
+)
 
 
 @dataclass(frozen=True)
@@ -110,7 +117,7 @@ def detections_of(
 ) -> Detections:
     rows = _ArrayRows(sides, lambda frame: f"detections of {case}, frame {frames[frame]}", classes)
     score = _stacked([side.score for side in sides], [len(s.classes) for s in sides], ())
-    rows.require_within(score, float(np.finfo(float).max), "score", None)
+    rows.require_within(score, LARGEST_FLOAT, "score", None)
     words = [str(word) for s in sides for word in s.faces or ["whole"] * len(s.classes)]
     solid = np.flatnonzero(rows.boxes.has_3d)
     face = rows.coded(

@@ -15,6 +15,8 @@ from ..wording import printable
 MAX_OBJECTS_PER_FRAME = 5000
 MAX_METRES = 1e6
 MAX_PIXELS = 1e12
+#: The limit of a value that only has to be finite.
+LARGEST_FLOAT = float(np.finfo(float).max)
 #: The largest value that is still taken for a share of the image's size.
 MAX_SHARE = 1.5
 #: KITTI's value for a coordinate that is not known, which other formats have taken over.

@@ -22,6 +22,7 @@ from ..errors import InputError
 from ..wording import counted, listing, printable, suggestion
 from . import nuscenes_terms as terms
 from .class_names import all_classes_in
+from .extras import TRACK
 from .files import fault_in
 from .nuscenes_geometry import map_yaw, seen_by
 from .nuscenes_index import indexed_scenes
@@ -136,7 +137,7 @@ class NuScenesReader(Reader):
         is_rack = of_instance([name == terms.RACK_CATEGORY for name in categories], bool)
         self._check_labels(rows, class_index >= 0, is_rack)
         extras = {
-            "track_id": of_instance([word_code(token) for token, _ in instances], np.float64),
+            TRACK: of_instance([word_code(token) for token, _ in instances], np.float64),
             "subtype": of_instance(list(map(word_code, categories)), np.float64),
             "occlusion": rows["occlusion"].astype(np.float64),
             terms.CLASS_INDEX: class_index,

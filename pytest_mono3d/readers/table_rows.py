@@ -12,7 +12,7 @@ from ..data.indexing import run_starts
 from .arrow_columns import distinct, is_numeric, numbers
 from .extras import coded_values, stated_extras
 from .faces import face_code, unknown_face
-from .faults import MAX_METRES, MAX_PIXELS, Faults, Rows
+from .faults import LARGEST_FLOAT, MAX_METRES, MAX_PIXELS, Faults, Rows
 from .table_blocks import Block
 from .table_columns import (
     BOX,
@@ -28,8 +28,6 @@ from .table_columns import (
     POSITION,
     SCORE,
 )
-
-_LARGEST = float(np.finfo(float).max)
 
 
 class TableRows(Rows):
@@ -74,7 +72,7 @@ class TableRows(Rows):
     def detections(self) -> Detections:
         boxes = self._boxes()
         score = self._numbers((SCORE,))
-        self._require_finite(score, (SCORE,), self._everyone, _LARGEST)
+        self._require_finite(score, (SCORE,), self._everyone, LARGEST_FLOAT)
         face = self._faces(np.flatnonzero(boxes.has_3d))
         self.faults.raise_any()
         return Detections(**vars(boxes), score=score[:, 0], face=face)
@@ -192,7 +190,7 @@ class TableRows(Rows):
             column = int(wrong[place].argmax())
             value = values[place, column]
             got = "null or NaN" if np.isnan(value) else f"{value:g}"
-            within = "" if limit == _LARGEST else f" within the limit of +-{limit:g}"
+            within = "" if limit == LARGEST_FLOAT else f" within the limit of +-{limit:g}"
             return (
                 f"{self._column(row, names[column])}: expected a finite number{within}, got {got}"
             )

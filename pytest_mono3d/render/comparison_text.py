@@ -15,7 +15,8 @@ def comparison_document(
     report: Report, model: str | None = None, date: str | None = None
 ) -> Document:
     sections = [_matches(report, date), *_figures(report, brief=False)]
-    sections += [_unique(report)] if "unique_matches" in report else []
+    if "unique_matches" in report:
+        sections.append(_unique(report))
     names = model or f"{report['model2_name']} against {report['model1_name']}"
     return Document(f"Comparison report: {names}", sections)
 

@@ -18,6 +18,10 @@ from ..matching.roi import Crop, Crops
 
 _MAX_VOTES = 1000
 _CLEARLY_MORE = 1.02
+#: A detection votes with a label whose width and height differ from its own by less than this share.
+_SIZE_TOLERANCE = 0.2
+#: Votes this close agree; those within the wider distance of a cluster's middle belong to it.
+_AGREEING_PX, _CLUSTER_PX = 4, 8
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Sample:
     camera: Camera | None
 
     def in_crop(self, settings: Settings) -> Array:
-        """The detections' boxes in the crop's pixels, if they are in the settings' space."""
+        """(n, 4): the detections' boxes in the crop's pixels, if they are in the settings' space."""
         crops = Crops([self.crop], np.zeros(self.n_frames, np.intp), settings)
         return crops.of_detections(self.detections.box, self.detections.frame)[0]
 
@@ -50,9 +54,9 @@ class Fit:
     configured: int
     det_space: str
     #: To add to the detections, in ROI pixels; the median over cases.
-    shift: tuple[float, float] | None = None
+    shift_px: tuple[float, float] | None = None
     #: The ROI that needs no shift, if a [width, height] on the calibration does it.
-    roi_size: tuple[float, float] | None = None
+    roi_size_px: tuple[float, float] | None = None
 
 
 def best_fit(samples: Sequence[Sample], settings: Settings) -> Fit:
@@ -142,7 +146,7 @@ def _shifted(
 
 
 def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
-    """Label centre minus detection centre, for each pair of one frame, class and rough size."""
+    """(n, 2): label centre minus detection centre, for each pair of one frame, class and rough size."""
     labels, detections = sample.labels, sample.detections
     n_classes, class_of_type = len(classes.names), np.array(classes.class_of_type)
     det_class, label_class = class_of_type[detections.type], class_of_type[labels.type]
@@ -152,7 +156,7 @@ def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
     det, label = next(pairs_in_groups(det_group, labels.frame[b] * n_classes + label_class[b]))
     found, truth = det_box[a[det]], labels.box[b[label]]
     size, true_size = found[:, 2:] - found[:, :2], truth[:, 2:] - truth[:, :2]
-    alike = (np.abs(size - true_size) < 0.2 * true_size).all(axis=1)
+    alike = (np.abs(size - true_size) < _SIZE_TOLERANCE * true_size).all(axis=1)
     gap = (truth - found)[alike]
     result: Array = (gap[:, :2] + gap[:, 2:]) / 2
     return result
@@ -163,9 +167,9 @@ def _most_agreed(votes: Array) -> Array | None:
     if not len(votes):
         return None
     tried = votes[:: len(votes) // _MAX_VOTES + 1]
-    close = (np.abs(tried[:, None] - tried[None]) < 4).all(axis=2)
+    close = (np.abs(tried[:, None] - tried[None]) < _AGREEING_PX).all(axis=2)
     centre: Array = tried[close.sum(axis=1).argmax()]
     for _ in range(3):
-        near = votes[(np.abs(votes - centre) <= 8).all(axis=1)]
+        near = votes[(np.abs(votes - centre) <= _CLUSTER_PX).all(axis=1)]
         centre = np.median(near, axis=0) if len(near) else centre
     return centre

@@ -32,9 +32,8 @@ def refuse_set_up_mistakes(dataset: Dataset, table: MatchTable) -> None:
     settings = table.settings
     if not settings.dataset.has_labels:
         return
-    if count("frames") == (
-        0 if settings.dataset.missing_detections == "skip" else count("missing_frames")
-    ):
+    unpaired = 0 if settings.dataset.missing_detections == "skip" else count("missing_frames")
+    if count("frames") == unpaired:
         raise dataset.no_pairs()
     labels = count("labels", "labels_outside_roi", "labels_too_small")
     detections = count("detections", "detections_outside_roi")
@@ -59,10 +58,8 @@ def refuse_set_up_mistakes(dataset: Dataset, table: MatchTable) -> None:
 def refuse_unused_3d_values(table: MatchTable) -> None:
     """The default, 3D for ids 0 to 3, fits our own classes. It must not hide a user's fifth."""
     stated, classes = table.settings.classes, table.classes
-    if not table.settings.metrics_3d.enabled or (stated.classes_3d, stated.classes_2d) != (
-        None,
-        None,
-    ):
+    is_default = stated.classes_3d is None and stated.classes_2d is None
+    if not (table.settings.metrics_3d.enabled and is_default):
         return
     unused = set(classes.names) - set(classes.names_3d) - set(DEFAULT_2D_NAMES)
     for side in ("label", "detection") if unused else ():
@@ -140,16 +137,16 @@ def _advice(best: Fit, settings: Settings) -> str:
         f"{best.matches:,} matches on a sample of frames, against {best.configured:,} as configured"
     )
     space = f"Set dataset.det_space: {best.det_space} (it is {stated})."
-    if best.shift is None:
+    if best.shift_px is None:
         return f"the detections look like {best.det_space!r} pixels: read so, they give {counts}. {space}"
     state = f"roi_gt.roi_config is [{listing(f'{value:g}' for value in roi.roi_config or ())}]"
-    if best.roi_size:
-        mend = "roi_config of about [{:.0f}, {:.0f}]".format(*best.roi_size)
+    if best.roi_size_px:
+        mend = "roi_config of about [{:.0f}, {:.0f}]".format(*best.roi_size_px)
     else:
         mend = "roi_config: [x1, y1, x2, y2] with its top left corner moved by that shift"
     advice = (
         "the detections are off the labels by a constant shift: moved by "
-        f"({best.shift[0]:+z.0f}, {best.shift[1]:+z.0f}) px they give {counts}. "
+        f"({best.shift_px[0]:+z.0f}, {best.shift_px[1]:+z.0f}) px they give {counts}. "
         f"{state if roi.enabled else 'roi_gt is disabled'}; the model's crop calls for "
         f"roi_gt.enabled: true and {mend}. Use the ROI that it was trained with."
     )

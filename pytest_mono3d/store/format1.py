@@ -176,9 +176,8 @@ def _objects_in(table: MatchTable) -> tuple[list[str], list[Array]]:
 class _File:
     def __init__(self, cases: list[_Case], arrays: dict[str, Array], classes: Classes) -> None:
         self.cases, self.arrays, self._n_classes = cases, arrays, len(classes.names)
-        self._counts = arrays["cases.counts"].astype(
-            np.int64
-        )  # (cases, classes, 3): labels, tp, fp
+        #: (cases, classes, 3): labels, true positives and false positives.
+        self._counts = arrays["cases.counts"].astype(np.int64)
 
     @cached_property
     def other_labels(self) -> Array:

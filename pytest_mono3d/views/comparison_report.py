@@ -50,7 +50,10 @@ def _left_out(pairing: Pairing) -> list[str]:
 
 def comparison_of_reports(old: Report, new: Report, names: tuple[str, str]) -> Report:
     """Each model's figures on its own matches, where there is nothing but their reports."""
-    note = "made from two reports alone: each model's 3D errors are on its own matches, and labels were not checked"
+    note = (
+        "made from two reports alone: each model's 3D errors are on its own matches, "
+        "and labels were not checked"
+    )
     shared = [key for key in old if key.endswith("_evaluation") and old[key] and new.get(key)]
     sections = {
         key.replace("_evaluation", "_comparison"): paired_figures(old[key], new[key])
