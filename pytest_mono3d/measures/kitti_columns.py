@@ -108,10 +108,9 @@ def _shared_columns(
 
 
 def _covered(detections: Boxes, labels: Boxes, label_type: Array) -> Array:
-    covered, areas = (
-        np.zeros(len(detections)),
-        np.flatnonzero(label_type == TYPES.index("DontCare")),
-    )
+    """(detections,): the largest share of each that lies inside a DontCare area."""
+    covered = np.zeros(len(detections))
+    areas = np.flatnonzero(label_type == TYPES.index("DontCare"))
     for det, _, shared in intersecting(
         detections.frame, detections.box, labels.frame[areas], labels.box[areas]
     ):

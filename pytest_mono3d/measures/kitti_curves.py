@@ -145,7 +145,7 @@ def _thresholds(falling_scores: Array, n_labels: int) -> Array:
 
 
 def _second_pass(pairs: _Pairs, thresholds: Array) -> Array:
-    """Per threshold: true positives, their summed similarity, and blamable detections taken."""
+    """(3, thresholds): true positives, their summed similarity, and blamable detections taken."""
     totals = np.zeros((3, len(thresholds)))
     # Dense indices let each threshold have a copy of the problem of its own, all matched at once.
     frame, label, det = (

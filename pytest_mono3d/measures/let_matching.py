@@ -103,7 +103,7 @@ def gains(table: MatchTable, has_label: Array, has_detection: Array) -> Array:
 
 
 def _solid(boxes: Boxes, centred: Array, of_3d_class: Array) -> tuple[Array, Array]:
-    """The rows that take part, and their 3D boxes."""
+    """(n,) and (n, 7): the rows that take part, and their 3D boxes."""
     return np.flatnonzero(boxes.has_3d & of_3d_class), centred[of_3d_class[boxes.has_3d]]
 
 
@@ -111,20 +111,19 @@ def _allowed(
     candidates: Iterator[tuple[Array, Array]], truth: Array, guess: Array, min_iou: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of (label, detection, their affinity and LET-IoU)."""
-    distance = np.maximum(np.linalg.norm(truth[:, :3], axis=1), _FLOOR)
-    tolerance = np.maximum(_TOLERANCE_SHARE * distance, _MIN_TOLERANCE_M)
+    distance_m = np.maximum(np.linalg.norm(truth[:, :3], axis=1), _FLOOR)
+    tolerance_m = np.maximum(_TOLERANCE_SHARE * distance_m, _MIN_TOLERANCE_M)
     label_has_size, det_has_size = (
         b[:, [LENGTH, HEIGHT, WIDTH]].min(axis=1) > _MIN_SIZE_M for b in (truth, guess)
     )
-    label_centre, det_centre = truth[:, :3].copy(), guess[:, :3].copy()
+    label_centre_m, det_centre_m = truth[:, :3].copy(), guess[:, :3].copy()
     for label, det in candidates:
-        along = np.einsum("ij,ij->i", label_centre.take(label, 0), det_centre.take(det, 0))
-        affinity = 1 - np.abs(along / distance[label] - distance[label]) / tolerance[label]
+        along = np.einsum("ij,ij->i", label_centre_m.take(label, 0), det_centre_m.take(det, 0))
+        affinity = 1 - np.abs(along / distance_m[label] - distance_m[label]) / tolerance_m[label]
         near = np.flatnonzero((affinity > 0) & label_has_size[label] & det_has_size[det])
         label, det, shifted = label[near], det[near], guess.take(det[near], 0)
-        shifted[:, :3] *= (along[near] / np.maximum(np.square(shifted[:, :3]).sum(1), _FLOOR))[
-            :, None
-        ]
+        stretch = along[near] / np.maximum(np.square(shifted[:, :3]).sum(1), _FLOOR)
+        shifted[:, :3] *= stretch[:, None]
         iou = box_iou(truth.take(label, 0), shifted)[1]
         enough = iou >= min_iou[label]
         yield label[enough], det[enough], np.column_stack([affinity[near], iou])[enough]

@@ -122,10 +122,8 @@ class Curves:
         place = np.interp(scores, self.of_matches("score")[::-1], np.arange(count)[::-1])
         before, onward = np.divmod(place, 1)
         both = np.concatenate([before, np.ceil(place)]).astype(np.intp)
-        weights: Array = np.bincount(both, np.concatenate([1 - onward, onward]), count) / len(
-            scores
-        )
-        return weights
+        sums: Array = np.bincount(both, np.concatenate([1 - onward, onward]), count)
+        return sums / len(scores)
 
     def _on_grid(self, hits: Array, values: Array) -> Array:
         on_grid: Array = np.interp(_RECALL_GRID, hits / len(self.labels), values, right=0)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ..config.settings import Range
 from ..wording import printable
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 54, 12, 30, 42
+_LEFT_PX, _RIGHT_PX, _TOP_PX, _BOTTOM_PX = 54, 12, 30, 42
 _MOST_X_LABELS = 7
 
 
@@ -28,22 +28,22 @@ class Chart:
         self._svg = Element("svg", viewBox=f"0 0 {self._width} {self._height}", role="img")
         self._svg.set("aria-label", printable(title))
         self.add("text", printable(title), x=8, y=16, class_="title")
-        middle = (_LEFT + self._width) / 2
+        middle = (_LEFT_PX + self._width) / 2
         self.add("text", labels[0], x=middle, y=self._height - 6, text_anchor="middle")
-        turned = f"translate(12 {(self._height + _TOP - _BOTTOM) / 2}) rotate(-90)"
+        turned = f"translate(12 {(self._height + _TOP_PX - _BOTTOM_PX) / 2}) rotate(-90)"
         self.add("text", labels[1], transform=turned, text_anchor="middle")
         for tick in ticks(*y):
             at, kind = self.y(tick), "grid" if tick else "zero"
-            self.add("line", x1=_LEFT, x2=self._width - _RIGHT, y1=at, y2=at, class_=kind)
-            self.add("text", _short(tick), x=_LEFT - 6, y=at + 4, text_anchor="end")
+            self.add("line", x1=_LEFT_PX, x2=self._width - _RIGHT_PX, y1=at, y2=at, class_=kind)
+            self.add("text", _short(tick), x=_LEFT_PX - 6, y=at + 4, text_anchor="end")
 
     def x(self, value: float) -> float:
         share = (value - self._x[0]) / (self._x[1] - self._x[0])
-        return _LEFT + share * (self._width - _LEFT - _RIGHT)
+        return _LEFT_PX + share * (self._width - _LEFT_PX - _RIGHT_PX)
 
     def y(self, value: float) -> float:
         share = (self._y[1] - value) / (self._y[1] - self._y[0])
-        return _TOP + share * (self._height - _TOP - _BOTTOM)
+        return _TOP_PX + share * (self._height - _TOP_PX - _BOTTOM_PX)
 
     def add(self, tag: str, text: str = "", hint: str = "", **attributes: float | str) -> None:
         named = {
@@ -56,7 +56,7 @@ class Chart:
             SubElement(element, "title").text = printable(hint)
 
     def label_x(self, places: Sequence[float], labels: Sequence[str]) -> None:
-        step, below = -(-len(places) // _MOST_X_LABELS), self._height - _BOTTOM + 16
+        step, below = -(-len(places) // _MOST_X_LABELS), self._height - _BOTTOM_PX + 16
         for place, label in zip(places[::step], labels[::step], strict=True):
             self.add("text", printable(label), x=self.x(place), y=below, text_anchor="middle")
 
