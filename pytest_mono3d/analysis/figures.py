@@ -94,3 +94,20 @@ class CommonFigures(Figures):
             self._common[subjects] = common, subjects if is_all else subjects.take(common)
         common, shared = self._common[subjects]
         return tally if shared is subjects else Tally(shared, tally.values.take(common))
+
+
+class FiguresWithDropped(Figures):
+    """A model's finds, with a miss for each label that only the other model's crop or input keeps."""
+
+    def __init__(self, own: Figures, other: Figures) -> None:
+        super().__init__(own.table)
+        self._own, self._other = own, other
+
+    def _new_tally(self, metric: Metric) -> Tally:
+        tally, theirs = self._own.tally(metric), self._other.tally(metric).subjects.rows
+        if np.array_equal(tally.subjects.rows, theirs):
+            return tally
+        rows = np.union1d(tally.subjects.rows, theirs)
+        values = np.zeros(len(rows), bool)
+        values[np.searchsorted(rows, tally.subjects.rows)] = tally.values
+        return Tally(Subjects(self.table, "labels", rows), values)

@@ -12,7 +12,7 @@ from ..errors import ConfigError, NotStoredError
 from .chance import assess
 from .coverage import Coverage
 from .evidence import assess_sums, evidence_for, is_summed
-from .figures import CommonFigures, Figures
+from .figures import CommonFigures, Figures, FiguresWithDropped
 from .measure import Metric
 from .reduction import sums_by_case
 from .slices import Slice
@@ -141,6 +141,8 @@ class Pairing:
         found, budgets = np.zeros(len(slices)), budgets / len(grounds)
         for ground in grounds:
             old, new = self.sides(ground)
+            if _counts_finds(ground):
+                new = FiguresWithDropped(new, old)
             if is_summed(ground):
                 judged = assess_sums(old, new, ground, slices, budgets)
                 found = np.maximum(found, judged.beyond_chance * judged.strength)
@@ -178,3 +180,9 @@ class Pairing:
         """The labels that both keep and that gave a sample to the baseline alone; to this model alone."""
         subjects, flags = self._sample_flags
         return subjects.rows[flags[3] & subjects.shared], subjects.rows[flags[4] & subjects.shared]
+
+
+def _counts_finds(metric: Metric) -> bool:
+    """Whether its tally says of each kept label that it was found or not."""
+    is_counted = metric.statistic in ("count", "rate") and is_summed(metric)
+    return is_counted and metric.better == "higher" and metric.noun == "label"

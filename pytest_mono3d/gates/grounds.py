@@ -50,6 +50,9 @@ class Grounds:
             count, noun = figures.n_labels(metric, where), "label"
         elif metric.needs_labels:
             count, noun = figures.population(metric, where), metric.noun
+            if compared and count < needed:
+                # With a smaller crop or input, the new model alone may keep no label here.
+                count = max(count, self.pairing().old.population(metric, where))
         else:
             count, noun = where.n_frames(figures.table), "frame"
         if count >= needed:

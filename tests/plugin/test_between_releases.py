@@ -162,3 +162,19 @@ def test_a_flat_folder_may_have_a_group_with_every_frame_skipped(tmp_path, gone)
     report = compare(stored, skipping, max_uncovered=1).report
     assert side(report, "model1") == side(report, "model2")
     assert f"{len(gone) / 150:.1%} of the baseline's frames" in report["notes"][0]
+
+
+@pytest.mark.parametrize("name", ["recall", "tp", "n_samples"])
+@pytest.mark.parametrize("keys", [{"class_name": "each"}, {"slices": "all"}], ids=str)
+def test_a_slice_that_only_the_new_model_cannot_see_is_a_loss(tmp_path, name, keys):
+    """At a quarter of the input size, the pedestrians are too small to be kept."""
+    small, model = (500, 500, 520, 520), {"min_box_size_at_input_scale": 8}
+    truth = [*labels(0), label(small, 1, at=(0, 1, 50))]
+    for case in range(24):
+        found = [*detections(0), detection(small, 1, at=(0, 1, 50))]
+        write_frame(tmp_path, truth, found, f"c{case}", model="old")
+        write_frame(tmp_path, None, detections(0), f"c{case}")
+    old = config(tmp_path, "old", model=model | {"input_size": 1920})
+    comparison = compare(old, config(tmp_path, model=model | {"input_size": 480}))
+    with pytest.raises(GateFailure, match=rf"{name} \("):
+        comparison.assert_no_regression(name, **keys)
