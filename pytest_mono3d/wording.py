@@ -41,7 +41,7 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     by_lower = {choice.lower(): choice for choice in choices}
     typed = str(word)[:100].lower()
     unfinished = [choice for choice in by_lower if choice.startswith(f"{typed}_")]
-    nearest = unfinished or get_close_matches(typed, by_lower, n=1, cutoff=0.5)
+    nearest = unfinished or get_close_matches(typed, by_lower, n=1, cutoff=0.6)
     if nearest:
         return f"did you mean {by_lower[nearest[0]]!r}?"
     return f"expected one of: {listing(by_lower.values(), most=16)}"

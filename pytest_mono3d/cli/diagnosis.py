@@ -70,12 +70,9 @@ def diagnose(
         return
     yield from _pairing(result)
     yield from _roi(result, dataset)
-    if problem := misalignment(dataset, config.settings, _WORTH_TELLING):
-        yield Finding("PROBLEM" if config.dataset.check_alignment else "note", "alignment", problem)
-    else:
-        yield Finding(
-            "ok", "alignment", "no other pixel space, and no shift, fits the labels better"
-        )
+    # A format turns this check off if its results have no pixels of their own.
+    if config.dataset.check_alignment or "dataset.check_alignment" in config.places:
+        yield _alignment(dataset, config)
     yield from _samples(result)
     if old_report:
         old = read_report(old_report)
@@ -153,6 +150,14 @@ def _images(dataset: Dataset, images: ImageFinder) -> Finding:
         "images",
         f"missing for {len(missing):,} of {len(frames):,} frames. {advice}:{lines}",
     )
+
+
+def _alignment(dataset: Dataset, config: Config) -> Finding:
+    if problem := misalignment(dataset, config.settings, _WORTH_TELLING):
+        return Finding(
+            "PROBLEM" if config.dataset.check_alignment else "note", "alignment", problem
+        )
+    return Finding("ok", "alignment", "no other pixel space, and no shift, fits the labels better")
 
 
 def _pairing(result: Result) -> Iterator[Finding]:

@@ -29,6 +29,11 @@ _OVERRIDES: dict[str, tuple[str, str, dict[str, Any]]] = {
         "a file that lists the cases (for KITTI, the frames) to use; or a nuScenes split, such as val",
         {"metavar": "FILE"},
     ),
+    "--clips": (
+        "dataset.clips",
+        "for a flat folder of frames: a CSV file that gives each frame's clip and position",
+        {"metavar": "FILE"},
+    ),
     "--img-width": ("image.width", "the images' width; default 1920", {"type": int, "metavar": "PX"}),
     "--img-height": ("image.height", "the images' height; default 1080", {"type": int, "metavar": "PX"}),
     "--roi": (

@@ -19,7 +19,7 @@ from ..data.table import MatchTable
 from ..engine.loading import load_config
 from ..errors import ConfigError, InputError, Mono3DError
 from ..gates.starter import starter_gates
-from ..measures.findings import total
+from ..measures.findings import total, unfinished_results
 from ..store.atomic import write_whole
 from ..wording import counted, printable
 from .overrides import config_of, overrides_of
@@ -53,6 +53,14 @@ def run_init(arguments: Namespace) -> None:
     with engine(arguments) as evaluate:
         result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
         _refuse_hopeless(result.table)
+        unfinished = unfinished_results(result.table)
+        if unfinished and "dataset.missing_detections" not in config.places:
+            raise InputError(
+                f"{unfinished} Their labels would count as missed, and a worse model could pass "
+                "against such a baseline. If the model writes no file where it finds nothing, "
+                "say so in the config: `dataset: {missing_detections: empty}`"
+            )
+        notes = _notes(result.table, "metrics_2d.conf_threshold" in config.places)
         groups = list(starter_gates(result.figures))
         workers = worker_count(config, result.table.length("frames") // _FRAMES_FOR_A_WORKER)
 
@@ -75,9 +83,27 @@ def run_init(arguments: Namespace) -> None:
     print(
         f"suite written: {printable(name)} ({counted(sum(len(g) for _, g in groups), 'gate')})\n{recorded}"
     )
+    for note in notes:
+        print(f"Note: {note}")
     print("\nCommit both. To gate this model, and then a new one:")
     print(printable(f"  pytest {shlex.quote(name)}"))
     print(printable(f"  pytest {shlex.quote(name)} -n auto --mono3d-det-path=NEW_RESULTS"))
+
+
+def _notes(table: MatchTable, has_threshold: bool) -> list[str]:
+    """What the suite rests on that the user did not choose."""
+    notes, scores = [], table["detections.score"]
+    if not has_threshold and table.settings.metrics_2d.enabled:
+        notes.append(
+            f"detections count from a score of {table.settings.metrics_2d.conf_threshold}, and "
+            f"yours run from {scores.min():.3g} to {scores.max():.3g}. If the model ships with "
+            "another threshold, run this again with --conf-threshold and --force."
+        )
+    if not all(case.is_clip for case in table.cases):
+        notes.append(
+            "the frames' clips are not known, so an equal model fails more often. --clips gives them."
+        )
+    return notes
 
 
 def _refuse_hopeless(table: MatchTable) -> None:

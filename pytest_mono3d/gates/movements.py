@@ -13,7 +13,7 @@ from ..data.boxes import BOX3D_NAMES, Array
 from ..data.table import EXTRA, MatchTable
 from ..errors import NotStoredError
 from ..measures import kinds_of, measures_on
-from ..measures.findings import ROUTINE_FINDINGS
+from ..measures.findings import ROUTINE_FINDINGS, unfinished_results
 from ..views.evaluation_report import run_notes
 from ..wording import counted, printable
 from .standing import Direction, Movement, Standing
@@ -22,6 +22,7 @@ from .standing import Direction, Movement, Standing
 _NEGLIGIBLE = 0.01
 #: From this share on, a change that chance could explain is still named.
 _NOTABLE = 0.05
+_REMNANT = 0.1
 #: For each metric. A verdict has over a dozen, and an equal model should seldom be called worse.
 _FALSE_ALARMS = 0.005
 
@@ -29,6 +30,8 @@ _FALSE_ALARMS = 0.005
 def standing_alone(figures: Figures, model: str) -> Standing:
     table = figures.table
     sizes = f"{counted(len(table.cases), 'case')}, {counted(table.length('frames'), 'frame')}"
+    if unfinished := unfinished_results(table):
+        sizes += f"; {unfinished}"
     return Standing(f"{printable(model)}: {sizes}", *_notes(figures))
 
 
@@ -39,7 +42,9 @@ def standing_against(pairing: Pairing, figures: Figures, model: str, baseline: s
     if common := pairing.overlap(Slice()).common:
         sizes.append(counted(common, "common sample"))
     scope = f"{printable(model)} against {printable(baseline)}: {', '.join(sizes)}"
-    if not coverage.caveat:
+    if unfinished := unfinished_results(figures.table):
+        scope += f"; {unfinished}"
+    elif not coverage.caveat:
         scope += f"; 100% of cases{' and labels' if coverage.labels else ''} compared"
     found = movements(pairing)
     # The same results under another ROI are no longer the same model.
@@ -59,7 +64,8 @@ def movements(pairing: Pairing) -> list[Movement]:
                 continue
             with suppress(NotStoredError):
                 change = pairing.change(metric, Slice())
-                if change.diff is not None and not measure.caveat(pairing.old, metric, Slice()):
+                is_told = change.diff is not None and _is_typical(pairing, metric)
+                if is_told and not measure.caveat(pairing.old, metric, Slice()):
                     found.append(_movement(pairing, opposite, metric, change))
     return found
 
@@ -96,6 +102,14 @@ def rounded(metric: Metric, *values: float) -> list[str]:
     return shown
 
 
+def _is_typical(pairing: Pairing, metric: Metric) -> bool:
+    """An error on a remnant of the baseline's matches says nothing about either model."""
+    if not metric.paired:
+        return True
+    common = pairing.sides(metric)[0].population(metric, Slice())
+    return common >= _REMNANT * pairing.old.population(metric, Slice())
+
+
 def _movement(pairing: Pairing, opposite: Pairing, metric: Metric, change: Change) -> Movement:
     is_loss = metric.badness(change.model2 or 0) > metric.badness(change.model1 or 0)
     direction = _direction(pairing if is_loss else opposite, metric, change, is_loss)
@@ -103,9 +117,7 @@ def _movement(pairing: Pairing, opposite: Pairing, metric: Metric, change: Chang
     if direction == "unchanged":
         return Movement(direction, metric.name, cause)
     if direction == "unclear":
-        words += (
-            ", which may be chance" if pairing.has_clips else "; it takes real clips to be sure"
-        )
+        words += ", which may be chance" if pairing.has_clips else "; to be sure, set dataset.clips"
     elif place := place_of_change(pairing, metric, is_loss):
         words += f", {place}"
     if direction == "worse":

@@ -71,7 +71,7 @@ def held_in_every_slice(grounds: Grounds, rule: Rule, where: Slice, blank: Verdi
     failing = failing_slices(pairing, rule, where, budget)
     if not failing:
         return _hollowed_slice(grounds, rule, where, budget) or replace(
-            whole, slice=f"{where}, and every slice of that", excess=min(whole.excess, 0.0)
+            whole, slice=f"{where}, in every slice", excess=min(whole.excess, 0.0)
         )
     metric, told = rule.metric, failing[0]
     verdict = _measured(grounds, rule, told, blank_verdict(rule, told))

@@ -25,7 +25,9 @@ def breached(verdict: Verdict, status: Status, details: Explanation) -> Verdict:
 
 
 def cannot_hold(verdict: Verdict, problem: str) -> Verdict:
-    headline = f"{verdict.metric} ({verdict.slice}) cannot be held to {verdict.limit}: {problem}"
+    headline = (
+        f"{verdict.metric} ({verdict.slice}) cannot be checked against {verdict.limit}: {problem}"
+    )
     return breached(
         replace(verdict, excess=_WORST, words=headline), "failed", Explanation(headline)
     )

@@ -41,6 +41,7 @@ ROUTINE_FINDINGS = (
     "labels_outside_roi", "labels_too_small", "labels_clipped", "detections_outside_roi",
     "detections_ignored", "face_fallbacks", "relative_errors_left_out", "cases_with_linked_tracks",
 )  # fmt: skip
+_MANY = 0.1
 _SIZES = ("cases", "frames", "labels", "detections")
 
 
@@ -110,6 +111,22 @@ def finding_lines(dataset: Mapping[str, Any]) -> list[str]:
                 f"{name}: {count:,} {FINDINGS.get(name, '')}" + (f" ({types})" if by_type else "")
             )
     return lines
+
+
+def unfinished_results(table: MatchTable) -> str | None:
+    """In words, if more result files are missing than frames with no object would explain."""
+    missing, frames = total(table, "missing_frames"), table.length("frames")
+    if missing < _MANY * frames or table.settings.dataset.missing_detections != "empty":
+        return None
+    if "detections.frame" not in table:
+        return None
+    is_empty = np.bincount(table["detections.frame"], minlength=frames) == 0
+    unseen = np.count_nonzero(is_empty.take(table["labels.frame"]) & table["labels.kept"])
+    if unseen <= _MANY * total(table, "labels"):
+        return None
+    return (
+        f"{missing:,} of {counted(frames, 'frame')} have no result file; did the inference finish?"
+    )
 
 
 def total(table: MatchTable, name: str, where: Slice = Slice()) -> int:  # noqa: B008

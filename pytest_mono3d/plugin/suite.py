@@ -133,12 +133,21 @@ class Suite:
                 "not set, and this gate compares with one; add `baseline: {name: release}`",
             )
         if not path.exists():
-            raise InputError(
-                f"no baseline at {path}. Record one from the released model's results with "
-                "`pytest --mono3d-update-baseline`. If you have one, pytest took the wrong folder for "
-                "its rootdir: put an empty pytest.ini beside baselines/"
-            )
+            raise InputError(f"no baseline at {path}. {self._way_to_a_baseline(path)}")
         return Model(Archive(path).header.label or path.parent.name, read_table(path))
+
+    def _way_to_a_baseline(self, path: Path) -> str:
+        within = os.path.relpath(path, self._options.root)
+        for folder in Path(self.config.source or "").parents:
+            if (folder / within).exists():
+                return (
+                    f"There is one under {folder}: run pytest from that folder, or put an empty "
+                    "pytest.ini in it, so that pytest takes it for the project's top folder"
+                )
+        return (
+            "Record one from the released model's results with `pytest --mono3d-update-baseline`. "
+            "If you have one, put an empty pytest.ini beside baselines/, so that pytest finds it"
+        )
 
     def _compared(self) -> Comparison:
         result = self.result()

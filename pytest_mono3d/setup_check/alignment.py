@@ -57,6 +57,8 @@ class Fit:
     shift_px: tuple[float, float] | None = None
     #: The ROI that needs no shift, if a [width, height] on the calibration does it.
     roi_size_px: tuple[float, float] | None = None
+    #: The size that the model resizes its crop to, if the config does not give it.
+    input_size_px: tuple[float, float] | None = None
 
 
 def best_fit(samples: Sequence[Sample], settings: Settings) -> Fit:
@@ -83,7 +85,20 @@ def best_fit(samples: Sequence[Sample], settings: Settings) -> Fit:
         shifted = _shifted(tried, anchor, _with_space(settings, space), classes, unshifted)
         if shifted and shifted.matches > _CLEARLY_MORE * to_beat:
             best, to_beat = shifted, shifted.matches
-    return best
+    resized = None if "input" in spaces else _resized(samples, settings, classes, best.configured)
+    return resized if resized and resized.matches > _CLEARLY_MORE * best.matches else best
+
+
+def _resized(
+    samples: Sequence[Sample], settings: Settings, classes: Classes, configured: int
+) -> Fit | None:
+    size = _most_agreed(np.concatenate([_size_votes(sample, classes) for sample in samples]))
+    if size is None:
+        return None
+    width, height = size.tolist()
+    model = msgspec.structs.replace(settings.model, input_size=(width, height))
+    tried = msgspec.structs.replace(_with_space(settings, "input"), model=model)
+    return Fit(_matches(samples, tried, classes), configured, "input", None, None, (width, height))
 
 
 def _widened(crop: Crop, settings: Settings) -> Crop:
@@ -145,20 +160,41 @@ def _shifted(
     return Fit(matches, unshifted, space, (dx, dy), size)
 
 
-def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
-    """(n, 2): label centre minus detection centre, for each pair of one frame, class and rough size."""
+def _pairs(
+    sample: Sample, det_box: Array, label_box: Array, classes: Classes
+) -> tuple[Array, Array]:
+    """(n, 4) each: the detection's and the label's box, for each pair of one frame and class."""
     labels, detections = sample.labels, sample.detections
     n_classes, class_of_type = len(classes.names), np.array(classes.class_of_type)
     det_class, label_class = class_of_type[detections.type], class_of_type[labels.type]
     a = np.flatnonzero((det_class != LEFT_OUT) & has_area(det_box))
-    b = np.flatnonzero((label_class != LEFT_OUT) & has_area(labels.box))
+    b = np.flatnonzero((label_class != LEFT_OUT) & has_area(label_box))
     det_group = detections.frame[a] * n_classes + det_class[a]
     det, label = next(pairs_in_groups(det_group, labels.frame[b] * n_classes + label_class[b]))
-    found, truth = det_box[a[det]], labels.box[b[label]]
+    return det_box[a[det]], label_box[b[label]]
+
+
+def _are_alike(found: Array, truth: Array) -> Array:
     size, true_size = found[:, 2:] - found[:, :2], truth[:, 2:] - truth[:, :2]
-    alike = (np.abs(size - true_size) < _SIZE_TOLERANCE * true_size).all(axis=1)
-    gap = (truth - found)[alike]
+    alike: Array = (np.abs(size - true_size) < _SIZE_TOLERANCE * true_size).all(axis=1)
+    return alike
+
+
+def _votes(sample: Sample, det_box: Array, classes: Classes) -> Array:
+    """(n, 2): label centre minus detection centre, for each pair of about one size."""
+    found, truth = _pairs(sample, det_box, sample.labels.box, classes)
+    gap = (truth - found)[_are_alike(found, truth)]
     result: Array = (gap[:, :2] + gap[:, 2:]) / 2
+    return result
+
+
+def _size_votes(sample: Sample, classes: Classes) -> Array:
+    """(n, 2): the size of the resized crop that puts a detection on a label, where it then fits."""
+    in_crop, _ = sample.crop.from_image(sample.labels.box)
+    found, truth = _pairs(sample, sample.detections.box, in_crop, classes)
+    scale = (found[:, :2] + found[:, 2:]) / np.maximum(truth[:, :2] + truth[:, 2:], 1)
+    fits = _are_alike(found, truth * np.tile(scale, 2))
+    result: Array = scale[fits] * [sample.crop.width, sample.crop.height]
     return result
 
 

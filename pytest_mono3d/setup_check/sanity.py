@@ -137,6 +137,12 @@ def _advice(best: Fit, settings: Settings) -> str:
         f"{best.matches:,} matches on a sample of frames, against {best.configured:,} as configured"
     )
     space = f"Set dataset.det_space: {best.det_space} (it is {stated})."
+    if best.input_size_px:
+        size = "[{:.0f}, {:.0f}]".format(*best.input_size_px)
+        return (
+            f"the detections look like pixels of an image resized to about {size}: read so, they "
+            f"give {counts}. Set model.input_size to the size of the model's input. {space}"
+        )
     if best.shift_px is None:
         return f"the detections look like {best.det_space!r} pixels: read so, they give {counts}. {space}"
     state = f"roi_gt.roi_config is [{listing(f'{value:g}' for value in roi.roi_config or ())}]"
