@@ -74,7 +74,12 @@ def _from_above(axes: Axes, item: WorstObject) -> None:
     here = (item.distance.lateral, 0.0, item.distance.longitudinal)
     truth = item.gt_center_3d or here
     sides = [
-        (item.reference, LABEL, truth, _box3d(item.gt_box_center_3d, item.gt_size, item.gt_yaw, "whole"))
+        (
+            item.reference,
+            LABEL,
+            truth,
+            _box3d(item.gt_box_center_3d, item.gt_size, item.gt_yaw, "whole"),
+        )
     ]
     sides = [] if item.gt_id is None else sides
     if item.det_center_3d:
@@ -124,7 +129,10 @@ def _from_above(axes: Axes, item: WorstObject) -> None:
 def _in_image(axes: Axes, item: WorstObject, listing: WorstListing, image: Array | None) -> None:
     width, height = backdrop(axes, image, listing.image_size)
     origin = np.tile(item.roi_bounds[:2], 2) if item.roi_bounds else np.zeros(4)
-    sides = ((item.reference, item.gt_bbox, LABEL, "-"), ("detection", item.det_bbox, DETECTION, "--"))
+    sides = (
+        (item.reference, item.gt_bbox, LABEL, "-"),
+        ("detection", item.det_bbox, DETECTION, "--"),
+    )
     for name, box, colour, line in sides:
         if box:
             rectangle(axes, origin + box, colour, lw=2, linestyle=line, label=name)
@@ -149,7 +157,10 @@ def _in_image(axes: Axes, item: WorstObject, listing: WorstListing, image: Array
 
 
 def _polar(axes: Axes, item: WorstObject) -> None:
-    arrows = [(item.reference, item.gt_yaw, LABEL, 1.0), ("detection", item.det_yaw, DETECTION, 0.8)]
+    arrows = [
+        (item.reference, item.gt_yaw, LABEL, 1.0),
+        ("detection", item.det_yaw, DETECTION, 0.8),
+    ]
     title = "Heading, from above"
     if item.gt_yaw is None and item.errors:
         arrows = [("label", 0.0, LABEL, 1.0), ("detection", item.errors.heading, DETECTION, 0.8)]
