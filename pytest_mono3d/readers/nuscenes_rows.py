@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from itertools import chain
 from operator import attrgetter
 from typing import BinaryIO
 
@@ -21,8 +21,6 @@ Quaternion = tuple[float, float, float, float]
 #: The fields of a box, with their lengths. A size is width, length and height.
 BOX_FIELDS = {"translation": 3, "size": 3, "rotation": 4}
 
-_PACKED_NUMBER = np.dtype([("tag", "u1"), ("value", ">f8")])
-
 
 class Placed(msgspec.Struct, gc=False):
     sample_token: str
@@ -32,24 +30,16 @@ class Placed(msgspec.Struct, gc=False):
 
 
 def number_columns(rows: Sequence[Placed], lengths: Mapping[str, int]) -> dict[str, Array]:
-    """(n, length) for each field of floats; (n,) for a length of 1, which is a lone float.
+    """(n, length) for each field of floats; (n,) for a length of 1, which is a lone float."""
 
-    MessagePack lays such rows out as records of one size, far faster than NumPy would walk them.
-    """
-    layout = _packed_row(tuple(lengths.items()))
-    packed = msgspec.msgpack.encode(list(map(attrgetter(*lengths), rows)))
-    records = np.frombuffer(packed, layout, offset=len(packed) - len(rows) * layout.itemsize)
-    return {name: records[name]["items"]["value"].astype(np.float64) for name in lengths}
-
-
-@cache
-def _packed_row(lengths: tuple[tuple[str, int], ...]) -> np.dtype[np.void]:
-    def field(length: int) -> np.dtype[np.void]:
+    def column(name: str, length: int) -> Array:
+        values = map(attrgetter(name), rows)
         if length == 1:
-            return np.dtype([("items", _PACKED_NUMBER)])
-        return np.dtype([("tag", "u1"), ("items", _PACKED_NUMBER, (length,))])
+            return np.fromiter(values, np.float64, len(rows))
+        flat = np.fromiter(chain.from_iterable(values), np.float64, len(rows) * length)
+        return flat.reshape(-1, length)
 
-    return np.dtype([("tag", "u1"), *((name, field(length)) for name, length in lengths)])
+    return {name: column(name, length) for name, length in lengths.items()}
 
 
 def require_boxes(columns: Mapping[str, Array], require: Callable[[Array, str, str], None]) -> None:
