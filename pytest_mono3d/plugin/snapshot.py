@@ -89,11 +89,6 @@ def _section_and_name(key: str) -> str:
     return f"{section}.{_name(key)}" if section.endswith("_evaluation") else key
 
 
-def _counts_a_type(key: str) -> bool:
-    """Such a key may end in an older figure's name, as `dataset.left_out.labels` does."""
-    return "left_out" in key.split(".")
-
-
 def _is_later_figure(key: str, known: set[str]) -> bool:
     return (_name(key) in all_metrics() or "left_out" in key.split(".")) and _name(key) not in known
 
