@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -22,7 +23,7 @@ import pytest
 import yaml
 
 import pytest_mono3d
-from pytest_mono3d import load_config
+from pytest_mono3d import load_config, measures, readers
 from pytest_mono3d.cli.arguments import parser
 from pytest_mono3d.config.settings import BaselineSettings, ConfigFile, Gate, Group
 from pytest_mono3d.measures import all_listings, all_metrics
@@ -77,10 +78,17 @@ def checkout(tmp_path):
     Path("val.txt").write_text("\n".join(path.stem for path in (made / "gt").iterdir()))
 
 
+@pytest.fixture
+def own_registries(monkeypatch):
+    """A measure or a reader that an example registers must not reach later tests."""
+    for package in (measures, readers):
+        monkeypatch.setattr(package, "_registry", cache(package._registry().copy))
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.name
 )
-def test_the_examples_run(page, checkout):
+def test_the_examples_run(page, checkout, own_registries):
     names, output = {}, ""
     for language, body in blocks(page):
         named = re.match(r"# (\S+)\n", body)
