@@ -25,6 +25,9 @@ _MIN_SIGMAS = 3.0
 _MOST_WIDENING = 1.6
 #: Every part of the yardstick is an estimate, and a search finds the slices where it is too short.
 _CAUTION = 1.15
+#: A few clips can never be consistent enough alone. So a loss also counts if it is consistent at
+#: this many times the budget, and at the same time this share of what is gross.
+_NEARLY_CONSISTENT, _LOOSEST, _NEARLY_GROSS = 500, 0.0045, 0.7
 #: With fewer observations in the whole test set, nothing shows that chance could cause a breach.
 _MIN_OBSERVATIONS = 10
 #: A model shifts all objects of a clip alike by at least this share of their variance.
@@ -109,10 +112,13 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
     budgets = budgets / (1 + len(views))
 
     observations = evidence.old.subjects.table.length("labels") if is_events else old.weight.sum()
-    beyond = worse > 0
+    beyond, nearly = worse > 0, np.zeros(len(slices), bool)
     if observations >= _MIN_OBSERVATIONS:
-        rows = np.flatnonzero(beyond)
-        beyond[rows] = is_consistent(pairs.by_block(units.by_clip(change))[rows], budgets[rows])
+        rows, by_block = np.flatnonzero(beyond), pairs.by_block(units.by_clip(change))
+        loose = np.minimum(_NEARLY_CONSISTENT * budgets, _LOOSEST)
+        nearly[rows] = is_consistent(by_block[rows], np.maximum(loose, budgets)[rows])
+        rows, beyond = np.flatnonzero(nearly), nearly.copy()
+        beyond[rows] = is_consistent(by_block[rows], budgets[rows])
 
     quantiles = {b: max(-NormalDist().inv_cdf(b), _MIN_SIGMAS) for b in set(budgets.tolist())}
     sigmas = np.array([quantiles[budget] for budget in budgets.tolist()])
@@ -122,11 +128,12 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
         off, excess = factor * (loss - level[units.slice] * weight), units.by_slice(factor * change)
         # Most slices are under even this part of their yardstick, which saves working out the rest.
         least = sigmas * np.sqrt(2 * noise.independence.min(initial=1) * units.by_slice(off**2))
-        is_open = beyond | (excess > least)
+        is_open = beyond | nearly | (excess > least)
         rows = np.flatnonzero(is_open[units.slice])
         gross = _gross_loss(evidence, units.take(rows), factor[rows], off[rows], old, noise, sigmas)
         strength = np.maximum(strength, is_open * excess / np.maximum(gross, 1e-12))
-    return Assessment(beyond | (strength > 1), strength, totals, weights)
+    beyond |= strength > np.where(nearly, _NEARLY_GROSS, 1)
+    return Assessment(beyond, strength, totals, weights)
 
 
 def _for_a_bias(noise: Noise) -> Noise:

@@ -97,6 +97,8 @@ def noise_of(cells: Cells, old: Sums, new: Sums) -> Noise:
         own: Array = np.clip(ratio(by_stratum(gains), by_stratum(spreads)), min(overall, 1), 1)
         return own.take(stratum)
 
+    # Or a few far tracks, whose errors in metres are large, would outweigh all near ones.
+    in_own_units = ratio(np.ones(len(pieces)), np.sqrt(variance)[stratum[pieces]])
     event = (0.0, 0.0)
     if off.any() and not old.weight.any():
         event = squares.sum() / np.count_nonzero(off), cubes.sum() / squares.sum()
@@ -108,7 +110,7 @@ def noise_of(cells: Cells, old: Sums, new: Sums) -> Noise:
         pooled(within, total_weight)[stratum] * old.weight,
         skew[stratum] * old.weight,
         independence(1.0),
-        independence(levelling(size)),
+        independence(levelling(size) * in_own_units),
         doubt[stratum],
         _correlation_within_clips(cells, excess, lasting),
         event,

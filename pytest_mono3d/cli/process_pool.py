@@ -25,7 +25,7 @@ def pool(size: int) -> Iterator[Executor | None]:
     try:
         yield processes
     finally:
-        processes.shutdown(cancel_futures=True)
+        processes.shutdown()
         gc.unfreeze()
 
 

@@ -70,8 +70,9 @@ def held_in_every_slice(grounds: Grounds, rule: Rule, where: Slice, blank: Verdi
     pairing, budget = grounds.pairing(), (rule.false_alarms or 0) / len(grounds.live_slices(rule))
     failing = failing_slices(pairing, rule, where, budget)
     if not failing:
+        shown = f"{whole.shown} (may be chance)" if whole.excess > 0 else whole.shown
         return _hollowed_slice(grounds, rule, where, budget) or replace(
-            whole, slice=f"{where}, in every slice", excess=min(whole.excess, 0.0)
+            whole, slice=f"{where}, in every slice", shown=shown, excess=min(whole.excess, 0.0)
         )
     metric, told = rule.metric, failing[0]
     verdict = _measured(grounds, rule, told, blank_verdict(rule, told))

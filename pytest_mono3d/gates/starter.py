@@ -37,6 +37,8 @@ def starter_gates(figures: Figures) -> Iterator[tuple[str, list[Stated]]]:
 
     def holds(stated: Stated) -> bool:
         # A search of a model against itself finds nothing, so the plain gate answers for it.
+        if stated.keys() & _AHEAD.keys() and not table.length("labels3d"):
+            return False
         plain = {key: value for key, value in stated.items() if (key, value) not in _SEARCH.items()}
         try:
             rules = gate_rules(msgspec.convert(plain, Gate), table.settings, [])

@@ -76,3 +76,15 @@ def test_init_says_which_threshold_it_took(root, capsys, monkeypatch):
     assert "detections count from a score of 0.5, and yours run from" in capsys.readouterr().out
     assert init(root) == 0
     assert "Note:" not in capsys.readouterr().out
+
+
+def test_init_writes_no_gate_on_a_place_for_data_without_3d(mono3d):
+    for folder, ending in (("labels", ""), ("results", " 0.9")):
+        Path(folder).mkdir()
+        for frame in range(3):
+            Path(folder, f"{frame}.txt").write_text(f"0 0.5 0.5 0.2 0.2{ending}\n")
+    Path("labels/classes.txt").write_text("cone\n")
+    Path("cones.yaml").write_text("dataset: {gt_format: yolo, det_format: yolo}")
+    mono3d("init", "--config", "cones.yaml", "--gt-path", "labels", "--det-path", "results")
+    suite = Path("cones.eval.yaml").read_text()
+    assert "metric: recall" in suite and "distance:" not in suite

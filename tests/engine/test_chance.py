@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ def fails(comparison, metric, **keys):
     try:
         comparison.assert_no_regression(metric, **keys)
     except GateFailure as failure:
-        assert "cannot be held" not in str(failure)
+        assert "cannot be checked" not in str(failure)
         return True
     return False
 
@@ -232,3 +233,18 @@ def test_one_long_track_does_not_hide_a_loss_in_the_others(tmp_path):
     new = drives.labels[track < 8]
     comparison = compare(bench.evaluated(old), bench.evaluated(new))
     assert fails(comparison, "recall", max_regression=0.01, confidence=0.95)
+
+
+def test_errors_that_are_all_a_third_larger_fail_a_search_on_eight_short_clips():
+    suites = Path(__file__).parents[2] / "evalsuites"
+    sharp, blunt = (
+        {
+            "extends": suites / "configs/roi0.yaml",
+            "dataset": {"det_path": suites / "data/synthetic" / name},
+        }
+        for name in ("roi0_retrained", "roi0_release")
+    )
+    search = {"max_regression": "5%", "slices": "all", "confidence": 0.999}
+    with pytest.raises(GateFailure, match="is worse than the baseline"):
+        compare(sharp, blunt).assert_gate("longitudinal_mean", **search)
+    compare(blunt, sharp).assert_gate("longitudinal_mean", **search)
