@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -81,8 +80,9 @@ def checkout(tmp_path):
 @pytest.fixture
 def own_registries(monkeypatch):
     """A measure or a reader that an example registers must not reach later tests."""
-    for package in (measures, readers):
-        monkeypatch.setattr(package, "_registry", cache(package._registry().copy))
+    own_measures = measures._registry().copy()
+    monkeypatch.setattr(measures, "_registry", lambda: own_measures)
+    monkeypatch.setattr(readers, "_registered", readers._registered.copy())
 
 
 @pytest.mark.parametrize(
