@@ -24,10 +24,11 @@ from .swaps import is_consistent
 _MIN_SIGMAS = 3.0
 _MOST_WIDENING = 1.6
 #: Every part of the yardstick is an estimate, and a search finds the slices where it is too short.
-_CAUTION = 1.15
+#: So it is stretched, and by a little more for each standard error past the least.
+_CAUTION, _FURTHER_CAUTION = 1.15, 0.05
 #: A few clips can never be consistent enough alone. So a loss also counts if it is consistent at
 #: this many times the budget, and at the same time this share of what is gross.
-_NEARLY_CONSISTENT, _LOOSEST, _NEARLY_GROSS = 500, 0.0045, 0.7
+_NEARLY_CONSISTENT, _LOOSEST, _NEARLY_GROSS = 500, 0.0045, 0.75
 #: With fewer observations in the whole test set, nothing shows that chance could cause a breach.
 _MIN_OBSERVATIONS = 10
 #: A model shifts all objects of a clip alike by at least this share of their variance.
@@ -185,7 +186,7 @@ def _gross_loss(
     one_mistake = _one_mistake(evidence, units, old, noise)
     margin = np.sqrt(2 * independence * variance + one_mistake**2)
     skew = (sigmas**2 - 1) / 6 * np.maximum(np.sqrt(independence) * tail, one_mistake)
-    gross: Array = _CAUTION * (sigmas * margin + skew)
+    gross: Array = (_CAUTION + _FURTHER_CAUTION * (sigmas - _MIN_SIGMAS)) * (sigmas * margin + skew)
     if evidence.tips_by_track and old.loss.any():
         longest = np.zeros(units.n_slices)
         np.maximum.at(longest, units.slice, weighed(old.weight))

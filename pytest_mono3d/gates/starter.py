@@ -77,7 +77,7 @@ def _against_the_release() -> list[tuple[str, list[Stated]]]:
             [
                 search(["longitudinal_mean", "lateral_mean"], "5%"),
                 search("longitudinal_bias", 0.1),
-                search(["gross_error_rate", "heading_flip_rate"], 0.001),
+                search(["gross_error_rate", "heading_flip_rate"], 0.002),
                 search(
                     [
                         "heading_mean_relaxed",

@@ -120,7 +120,9 @@ class Errors3D(Measure):
                 f"{name}_bias", title, "mean", "zero", "m", listing=name, cause=_ERRORS[name][3]
             )
         flips: dict[str, Any] = {"is_share": True, "listing": "heading", "cause": "heading"}
-        of_samples("heading_flip_rate", "flipped headings", "rate", "lower", **flips)
+        of_samples(
+            "heading_flip_rate", "flipped headings", "rate", "lower", tips_by_track=True, **flips
+        )
         gross: dict[str, Any] = {
             "is_share": True,
             "listing": "longitudinal_relative",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.measure import BY_LABEL, BY_PLACE, Measure, Metric, View
+from ..analysis.measure import BY_LABEL, BY_PLACE, Evidence, Measure, Metric, View
 from ..analysis.slices import Slice
 from ..analysis.subjects import DetectionsAsGiven, Subjects, Tally, kept_labels
 from ..config.settings import Settings
@@ -14,8 +14,10 @@ from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z
 from ..data.geometry import about_centre
 from ..data.indexing import run_starts
 from ..matching.outcomes import Matched
+from .detection_2d import false_positives
 
 _REACH_M = 60.0
+_MANY_GHOSTS, _FRAMES_OF_A_GHOST = 100, 3.5
 _TOLERANCE_SHARE, _MIN_TOLERANCE_M = 0.1, 0.5
 
 
@@ -93,6 +95,14 @@ class Lead(Measure):
                 return Tally(labels, np.isin(labels.rows, matches, kind="table"))
             phantoms = phantoms[matches < 0]
         return Tally(DetectionsAsGiven(table, "detections", phantoms), np.ones(len(phantoms), bool))
+
+    def evidence(self, old: View, new: View, metric: Metric, where: Slice) -> list[Evidence] | None:
+        """A baseline with ghosts elsewhere is lucky if none of them stands in the path for a while."""
+        if metric is not self._ghosts or len(false_positives(old.table)) < _MANY_GHOSTS:
+            return None
+        before, now = (side.tally(metric) for side in (old, new))
+        events = [replace(t, weights=np.zeros(len(t.values))) for t in (before, now)]
+        return [Evidence(events[0], events[1], step=_FRAMES_OF_A_GHOST)]
 
     def stands_on(self, metric: Metric) -> Sequence[Metric]:
         parts = {
