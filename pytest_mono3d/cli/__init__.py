@@ -33,6 +33,8 @@ def run() -> NoReturn:
 
     # We call no BLAS, and its idle threads slow the start and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps much more memory in each worker, and is no faster here.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # JSON input and listings make millions of small objects, none of them in a cycle.
     gc.set_threshold(100_000)
     # CI cancels a job with SIGTERM; unwind as for Ctrl-C, so that no temporary file stays.

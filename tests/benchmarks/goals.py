@@ -76,7 +76,7 @@ def _require_equal_map(root):
 
 def _print_table(seconds, megabytes):
     peer_s, peer_mb = (min(figures[peer] for peer in PEERS) for figures in (seconds, megabytes))
-    own_s, own_mb = seconds["files"], max(megabytes["files"], megabytes["tables"])
+    own_s, own_mb = seconds["files"], megabytes["files"]
     cold_gain = seconds["cold files, earlier release"] / seconds["cold files"]
     at_least = {
         "Speed from tables, over the faster peer's": (peer_s / seconds["tables"], 1.5, 2),
@@ -89,6 +89,7 @@ def _print_table(seconds, megabytes):
         "The same, red": (seconds["red suite"] / own_s, 2.5, 1.5),
         "Seconds for 10,000 cases under pytest": (seconds["10,000 cases"], 8, 5),
         "Peak memory, over the leaner peer's": (own_mb / peer_mb, 0.3, 0.2),
+        "The same from tables": (megabytes["tables"] / peer_mb, 0.3, 0.2),
         "Time for ten times the frames": (seconds["ten fleets"] / own_s, 11, 10),
     }
     print(f"\n  {'':46} {'figure':>7} {'must':>5} {'goal':>5}")
