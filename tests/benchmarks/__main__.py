@@ -51,7 +51,7 @@ def commands(work, runs):
         "check": mono3d("check", "--config", "base.yaml"),
         "thresholds": mono3d("thresholds", "--input", "out-base", "--precision", "0.95"),
         "export": mono3d("export", "--input", "out-base", "--output", "objects.parquet"),
-        "parity": mono3d("parity", "base", "base", "--config", "base.yaml"),
+        "parity": mono3d("parity", "base", "twin", "--config", "base.yaml"),
         "convert": mono3d("convert", "--config", "base.yaml", "--output", "converted", "--force"),
         "init": mono3d("init", "--config", "base.yaml", "--force"),
     }
