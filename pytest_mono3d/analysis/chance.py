@@ -42,9 +42,8 @@ class Assessment:
     beyond_chance: Array
     #: The loss in excess of the baseline's, over the least that is gross.
     strength: Array
-    #: (2, slices): the sum of the losses, and of their weights, for the baseline and the candidate.
-    losses: Array
-    weights: Array
+    #: The sum of the candidate's losses.
+    new_loss: Array
 
 
 @dataclass(frozen=True)
@@ -91,15 +90,10 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
     new = sums_by_cell(evidence.new, new_cell, len(pairs.cells))
     units = _Units.of(pairs)
     loss, weight, new_loss = map(units.from_cells, (old.loss, old.weight, new.loss))
-    totals, total_weight = (
-        np.stack([units.by_slice(loss), units.by_slice(new_loss)]),
-        units.by_slice(weight),
-    )
-    weights, change = np.stack([total_weight, total_weight]), new_loss - loss
+    change = new_loss - loss
     if not np.array_equal(old.weight, new.weight):
-        new_weight = units.from_cells(new.weight)
-        weights[1] = units.by_slice(new_weight)
-        change -= ratio(totals[0], total_weight)[units.slice] * (new_weight - weight)
+        usual = ratio(units.by_slice(loss), units.by_slice(weight))
+        change -= usual[units.slice] * (units.from_cells(new.weight) - weight)
     worse = units.by_slice(change)
 
     is_events, noise = not old.weight.any(), noise_of(pairs.cells, old, new)
@@ -134,7 +128,7 @@ def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Asses
         gross = _gross_loss(evidence, units.take(rows), factor[rows], off[rows], old, noise, sigmas)
         strength = np.maximum(strength, is_open * excess / np.maximum(gross, 1e-12))
     beyond |= strength > np.where(nearly, _NEARLY_GROSS, 1)
-    return Assessment(beyond, strength, totals, weights)
+    return Assessment(beyond, strength, units.by_slice(new_loss))
 
 
 def _for_a_bias(noise: Noise) -> Noise:

@@ -56,12 +56,11 @@ def assess_sums(
     if metric.better != "zero":
         return high
     low = assess(_of_sums(old, new, metric, is_low=True), slices, budgets)
-    is_high = high.losses[1] >= 0
+    is_high = high.new_loss >= 0
     return Assessment(
         np.where(is_high, high.beyond_chance, low.beyond_chance),
         np.where(is_high, high.strength, low.strength),
-        high.losses,
-        high.weights,
+        high.new_loss,
     )
 
 

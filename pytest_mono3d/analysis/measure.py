@@ -69,6 +69,11 @@ class Metric:
     #: Whether it counts one kind of its cause's mistakes, so that it can say what a change is made of.
     is_kind: bool = False
 
+    @property
+    def named_cause(self) -> str:
+        """What a verdict files it under. A metric that states no cause is its own."""
+        return self.cause or self.title
+
     def show(self, value: float | None, sign: str = "") -> str:
         """`value` with its unit. `sign` is "+" for a difference."""
         if value is None:

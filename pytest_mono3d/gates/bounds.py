@@ -13,8 +13,7 @@ from ..wording import counted
 from . import explanation
 from .grounds import Grounds
 from .movements import rounded
-from .rules import Rule
-from .searching import ROUNDING
+from .rules import ROUNDING, Rule
 from .verdict import Explanation, Verdict
 from .verdict_making import blank_verdict, breached, cannot_hold, share_of_limit, within_words
 

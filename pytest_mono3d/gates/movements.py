@@ -113,7 +113,7 @@ def _is_typical(pairing: Pairing, metric: Metric) -> bool:
 def _movement(pairing: Pairing, opposite: Pairing, metric: Metric, change: Change) -> Movement:
     is_loss = metric.badness(change.model2 or 0) > metric.badness(change.model1 or 0)
     direction = _direction(pairing if is_loss else opposite, metric, change, is_loss)
-    cause, words = metric.cause or metric.title, change_words(metric, change)
+    cause, words = metric.named_cause, change_words(metric, change)
     if direction == "unchanged":
         return Movement(direction, metric.name, cause)
     if direction == "unclear":

@@ -13,8 +13,8 @@ from ..wording import counted
 from . import explanation
 from .grounds import WIDER, Grounds
 from .movements import change_words, main_kind
-from .rules import Rule
-from .searching import ROUNDING, failing_slices, thinned_slices
+from .rules import ROUNDING, Rule
+from .searching import failing_slices, thinned_slices
 from .verdict import Explanation, Status, Verdict
 from .verdict_making import blank_verdict, breached, cannot_hold, share_of_limit, within_words
 
@@ -27,8 +27,7 @@ def held_to_baseline(grounds: Grounds, rule: Rule, where: Slice, blank: Verdict)
         return verdict
     metric = rule.metric
     breaches = _too_few_common(grounds, rule, where, verdict.n or 0)
-    worse = metric.badness(verdict.value) - metric.badness(verdict.baseline)
-    if not rule.is_search and worse > rule.allowed_regression(verdict.baseline) + ROUNDING:
+    if not rule.is_search and rule.is_too_much_worse(verdict.baseline, verdict.value):
         breaches[metric] = _worse_by(rule, verdict)
     if not breaches:
         return verdict
@@ -156,7 +155,7 @@ def _as_loss(grounds: Grounds, verdict: Verdict, metric: Metric, where: Slice) -
     change = grounds.pairing().change(metric, where)
     return replace(
         verdict,
-        cause=metric.cause or metric.title,
+        cause=metric.named_cause,
         words=change_words(metric, change)
         + within_words(where)
         + main_kind(grounds.pairing(), metric, where),

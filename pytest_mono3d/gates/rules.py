@@ -19,6 +19,9 @@ from .lookup import classes_with, find_metric, is_ranged, with_known_class
 _PERCENTAGE = re.compile(r"(\d+\.?\d*|\.\d+) *%")
 _SEARCH_CONFIDENCE = 0.995
 
+#: Limits are inclusive, and 0.8 - 0.7 is a hair over 0.1.
+ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:
@@ -72,6 +75,10 @@ class Rule:
             for key, value in stated.items()
             if value is not None
         )
+
+    def is_too_much_worse(self, old: float, new: float) -> bool:
+        worse = self.metric.badness(new) - self.metric.badness(old)
+        return worse > self.allowed_regression(old) + ROUNDING
 
     def label(self, where: Slice) -> str:
         parts = [self.metric.name, *(axis.item_id(value) for axis, value in where)]

@@ -12,8 +12,6 @@ from ..analysis.slices import Slice
 from ..data.boxes import Array
 from .rules import Rule
 
-#: Limits are inclusive, and 0.8 - 0.7 is a hair over 0.1.
-ROUNDING = 1e-12
 _NAMED = 8
 
 
@@ -57,9 +55,7 @@ def _in_breach(pairing: Pairing, rule: Rule, slices: Sequence[Slice]) -> list[bo
     def is_past(where: Slice, old: float | None, new: float | None) -> bool:
         if old is None:
             return False
-        is_worse = new is None or (
-            metric.badness(new) - metric.badness(old) > rule.allowed_regression(old) + ROUNDING
-        )
+        is_worse = new is None or rule.is_too_much_worse(old, new)
         return is_worse and (needed == 1 or pairing.old.population(metric, where) >= needed)
 
     return list(

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ..analysis.slices import Slice
-from .rules import Rule
-from .searching import ROUNDING
+from .rules import ROUNDING, Rule
 from .verdict import Explanation, Status, Verdict
 
 _WORST = 1e9
@@ -13,7 +12,7 @@ _WORST = 1e9
 def blank_verdict(rule: Rule, where: Slice) -> Verdict:
     metric = rule.metric
     blank = Verdict("passed", metric.name, str(where), rule.limits, where=where.stated)
-    return replace(blank, cause=metric.cause or metric.title, is_search=rule.is_search)
+    return replace(blank, cause=metric.named_cause, is_search=rule.is_search)
 
 
 def within_words(where: Slice) -> str:

@@ -49,6 +49,14 @@ def area(box: Array) -> Array:
     return result
 
 
+def paired_iou(a: Array, b: Array) -> Array:
+    """(n,): the IoU of each box of `a` with the box in the same row of `b`."""
+    shared = shared_area(a, b)
+    union = area(a) + area(b) - shared
+    iou: Array = np.divide(shared, union, out=np.zeros(len(shared)), where=shared > 0)
+    return iou
+
+
 def overlapping(
     group_a: Array, box_a: Array, group_b: Array, box_b: Array, threshold: float
 ) -> Iterator[tuple[Array, Array, Array]]:

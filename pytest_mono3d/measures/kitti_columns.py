@@ -15,7 +15,7 @@ from ..config.classes import Classes
 from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z, spread
 from ..data.geometry import about_centre, box_iou
 from ..matching.outcomes import Matched
-from ..matching.pairs import area, intersecting, pairs_in_groups, shared_area
+from ..matching.pairs import area, intersecting, paired_iou, pairs_in_groups
 from .stored_pairs import linking_columns, within_limit
 
 CLASSES = ("Car", "Pedestrian", "Cyclist")
@@ -125,10 +125,7 @@ def _candidates(
     rows = np.flatnonzero(np.isfinite(loosest))
     for a, det in pairs_in_groups(labels.frame[rows], detections.frame):
         label = rows[a]
-        label_box, det_box = labels.box.take(label, 0), detections.box.take(det, 0)
-        shared = shared_area(label_box, det_box)
-        union = area(label_box) + area(det_box) - shared
-        in_image = np.divide(shared, union, out=np.zeros(len(det)), where=shared > 0)
+        in_image = paired_iou(labels.box.take(label, 0), detections.box.take(det, 0))
         from_above, in_3d = box_iou(truth.take(label, 0), guess.take(det, 0))
         enough = (in_image > min(MIN_OVERLAP)) | (np.maximum(from_above, in_3d) > loosest[label])
         yield label[enough], det[enough], np.column_stack([in_image, from_above, in_3d])[enough]

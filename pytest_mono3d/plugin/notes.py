@@ -215,7 +215,7 @@ def _add_to_message(report: pytest.TestReport, text: str) -> None:
 def _held(reading: Reading) -> Verdict:
     metric, where, value = reading.metric, reading.where, reading.value
     held = Verdict("passed", metric.name, str(where), "assert", value=value, where=where.stated)
-    return replace(held, shown=metric.show(value), cause=metric.cause or metric.title)
+    return replace(held, shown=metric.show(value), cause=metric.named_cause)
 
 
 def _breach_verdict(reading: Reading, op: str, limit: float, suite: Suite) -> Verdict:

@@ -10,7 +10,7 @@ from ..data.identity import label_keys
 from ..data.indexing import place_in_run, run_starts
 from ..data.sides import box3d_at, labels_in, rows_3d
 from ..data.table import ERROR_COLUMNS, ERROR_DECIMALS, MatchTable
-from ..matching.pairs import area, shared_area
+from ..matching.pairs import paired_iou
 from ..matching.roi import Crop, Crops
 from ..measures.errors_3d import sample_errors
 
@@ -95,9 +95,7 @@ def sample_ious(table: MatchTable, samples: Array) -> Array:
         return table.take("samples.iou", samples)
     found = detection_boxes(table, table.take("samples.detection", samples))
     truth = label_boxes(table, table.take("samples.label", samples))
-    shared = shared_area(found, truth)
-    iou: Array = shared / (area(found) + area(truth) - shared)
-    return iou
+    return paired_iou(found, truth)
 
 
 def entries(table: MatchTable, labels: Array) -> list[Entry]:
