@@ -25,7 +25,7 @@ def evidence_for(old: Figures, new: Figures, metric: Metric, where: Slice) -> li
         is_low = metric.better == "zero" and (new.value(metric, where) or 0) < 0
         return [_of_sums(old, new, metric, is_low)]
     before, now = old.tally(metric), new.tally(metric)
-    values = before.values.take(where.select(before.subjects))
+    values = where.take(before.values, before.subjects)
     values = values[~np.isnan(values)]
     if not len(values):
         return []

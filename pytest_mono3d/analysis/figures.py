@@ -11,14 +11,12 @@ from .measure import Metric, Values
 from .slices import Slice
 from .subjects import Subjects, Tally
 
-_TALLIES_KEPT = 3
-
 
 class Figures:
     def __init__(self, table: MatchTable, baseline: "Figures | None" = None) -> None:
         """`baseline` is for metrics about two models; its table's labels are these."""
         self.table, self._baseline = table, baseline
-        self._tallies: dict[tuple[str, str], Tally] = {}
+        self._values: dict[tuple[Metric, Slice], float | None] = {}
 
     @property
     def baseline(self) -> "Figures":
@@ -27,15 +25,14 @@ class Figures:
         return self._baseline
 
     def tally(self, metric: Metric) -> Tally:
-        key = metric.measure.name, metric.quantity or metric.name
-        tally = self._tallies.get(key) or self._new_tally(metric)
-        others = [item for item in self._tallies.items() if item[0] != key]
-        self._tallies = dict([*others[-_TALLIES_KEPT:], (key, tally)])
-        return tally
+        key = self, metric.measure.name, metric.quantity or metric.name
+        return self.table.recent.get(key, lambda: self._new_tally(metric))
 
     def value(self, metric: Metric, where: Slice) -> float | None:
         """None where the metric is undefined."""
-        return self.values(metric, [where])[0]
+        if (metric, where) not in self._values:
+            self._values[metric, where] = self.values(metric, [where])[0]
+        return self._values[metric, where]
 
     def values(self, metric: Metric, slices: Sequence[Slice]) -> list[float | None]:
         return [row[metric.name] for row in metric.measure.values(self, [metric], slices)]
@@ -58,7 +55,7 @@ class Figures:
 
     def n_labels(self, metric: Metric, where: Slice) -> int:
         """The labels that the metric is about."""
-        return len(where.select(metric.measure.labels(self.table, metric)))
+        return where.count(metric.measure.labels(self.table, metric))
 
     def population(self, metric: Metric, where: Slice) -> int:
         """How many of `metric.noun` the figure is taken over."""
@@ -66,7 +63,7 @@ class Figures:
             return where.n_frames(self.table)
         if metric.noun == "label":
             return self.n_labels(metric, where)
-        return len(where.select(self.tally(metric).subjects))
+        return where.count(self.tally(metric).subjects)
 
     def ratio_by_case(self, metric: Metric, where: Slice) -> tuple[Array, Array] | None:
         return metric.measure.ratio_by_case(self, metric, where)

@@ -16,7 +16,7 @@ from .figures import CommonFigures, Figures, FiguresWithDropped
 from .measure import Metric
 from .reduction import sums_by_case
 from .slices import Slice
-from .subjects import Subjects
+from .subjects import Subjects, true_rows
 from .swaps import half_sample_changes
 
 _RATIOS = ("mean", "rate", "per_frame")
@@ -161,20 +161,19 @@ class Pairing:
         had, has = np.zeros((2, new.length("labels")), bool)
         had[old["samples.label"]], has[new["samples.label"]] = True, True
         both_keep = old["labels.kept"] & new["labels.kept"]
-        rows = np.flatnonzero(had | has)
+        rows = true_rows(had | has)
         flags = (had, has, had & has, had & ~has & both_keep, has & ~had & both_keep)
         return Subjects(new, "labels", rows), [flag[rows] for flag in flags]
 
     def overlap(self, where: Slice) -> Overlap:
         subjects, flags = self._sample_flags
-        places = where.select(subjects)
-        return Overlap(*(int(np.count_nonzero(flag.take(places))) for flag in flags))
+        return Overlap(*(int(np.count_nonzero(where.take(flag, subjects))) for flag in flags))
 
     def face_fallbacks(self, where: Slice) -> list[int]:
         """Each model's number of them in the slice."""
         tables = self.old.table, self.new.table
         rows = (table["samples.label"][table["samples.fallback"]] for table in tables)
-        return [len(where.select(Subjects(tables[1], "labels", own))) for own in rows]
+        return [where.count(Subjects(tables[1], "labels", own)) for own in rows]
 
     def unique_samples(self) -> tuple[Array, Array]:
         """The labels that both keep and that gave a sample to the baseline alone; to this model alone."""

@@ -40,9 +40,9 @@ def reach(pairing: Pairing, metric: Metric, where: Slice, change: Change) -> flo
         return share_of_labels(table, moved * new.population(metric, where))
     if metric.statistic == "other" or not metric.paired:
         return share_of_labels(table, moved / (max(values) or 1) * new.population(metric, where))
-    places = where.select(new.tally(metric).subjects)
-    before, now = (np.abs(side.tally(metric).values.take(places)) for side in (old, new))
-    rise = now - before
+    subjects = new.tally(metric).subjects
+    before, rise = (np.abs(where.take(side.tally(metric).values, subjects)) for side in (old, new))
+    rise -= before
     net = np.count_nonzero(rise > _NOTICEABLE) - np.count_nonzero(rise < -_NOTICEABLE)
     return share_of_labels(table, abs(int(net)))
 

@@ -10,7 +10,7 @@ from ..data.boxes import Array
 from ..data.indexing import batches
 from ..threads import on_two_cores
 from .slices import Slice
-from .subjects import Tally
+from .subjects import Subjects, Tally
 
 #: A "rate" is the mean of zeros and ones, and a "count" their sum. "per_frame" is the sum over the
 #: slice's frames, and "other" is no reduction of a tally.
@@ -20,6 +20,8 @@ Statistic = Literal[
 
 QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
 _VALUES_AT_ONCE = 1 << 16
+#: Fewer values are sorted sooner than their quantiles are picked out one by one.
+_WORTH_PARTITIONING = 5000
 
 
 class Reduced(Protocol):
@@ -36,7 +38,7 @@ class _Run(NamedTuple):
 
     slices: slice
     sizes: Array  # (slices,)
-    places: Array  # (sum of sizes,) in the subjects
+    places: Array | None  # (sum of sizes,) in the subjects; None for all of them
 
 
 M = TypeVar("M", bound=Reduced)
@@ -55,7 +57,7 @@ def reduce_tallies(
         if tally.subjects is not subjects:
             subjects = tally.subjects
             runs.clear()
-            runs = _in_runs([where.select(subjects) for where in slices])
+            runs = _in_runs(slices, subjects)
         reduce = partial(_reduced, tally, slices, {metric.statistic for metric in wanted})
         for run, reduced in zip(runs, on_two_cores(reduce, runs), strict=True):
             for metric in wanted:
@@ -70,7 +72,10 @@ def reduce_tallies(
 def _reduced(
     tally: Tally, slices: Sequence[Slice], statistics: Collection[str], run: _Run
 ) -> dict[str, Array]:
-    values = tally.values.take(run.places).astype(np.float64, copy=False)
+    if run.places is None:
+        values = tally.values.astype(np.float64, copy=not QUANTILES.keys().isdisjoint(statistics))
+    else:
+        values = tally.values.take(run.places).astype(np.float64, copy=False)
     reduced = reduce_groups(values, run.sizes, statistics)
     if "per_frame" in statistics:
         frames = np.array([where.n_frames(tally.subjects.table) for where in slices[run.slices]])
@@ -81,13 +86,14 @@ def _reduced(
 def sums_by_case(tally: Tally, metric: Reduced | None, where: Slice) -> tuple[Array, Array]:
     """(cases,) each: the sum of the values in the slice, and what that sum is to be divided by."""
     subjects = tally.subjects
-    places = where.select(subjects)
-    sizes = np.diff(np.searchsorted(places, subjects.case_bounds))
-    reduced = reduce_groups(tally.values.take(places).astype(np.float64), sizes, ["count", "size"])
+    bounds = subjects.case_bounds
+    if not where.is_all_of(subjects):
+        bounds = np.searchsorted(where.select(subjects), bounds)
+    values, sizes = where.take(tally.values, subjects), np.diff(bounds)
+    reduced = reduce_groups(values.astype(np.float64, copy=False), sizes, ["count", "size"])
     if tally.weights is not None:
-        return reduced["count"], reduce_groups(tally.weights.take(places), sizes, ["count"])[
-            "count"
-        ]
+        weights = reduce_groups(where.take(tally.weights, subjects), sizes, ["count"])
+        return reduced["count"], weights["count"]
     if metric and metric.statistic == "per_frame":
         frames, cases = np.zeros(len(sizes)), where.cases(subjects.table)
         frames[cases] = subjects.table.frames_by_case()[cases]
@@ -99,7 +105,7 @@ def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> d
     """Each statistic of each run of `values`, without its NaNs; NaN for an empty run.
 
     "size" is a run's number of values. A run's result does not depend on the runs beside it.
-    `values` is reordered.
+    For a quantile, `values` is reordered.
     """
     filled = np.flatnonzero(sizes)
     size = sizes[filled]
@@ -112,16 +118,16 @@ def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> d
     mean = total / size
     found = {"size": size, "count": total, "per_frame": total, "mean": mean, "rate": mean}
     if "std" in statistics:
-        deviation = values - np.repeat(mean, size)
+        deviation = values - (mean if len(mean) == 1 else np.repeat(mean, size))
         found["std"] = np.sqrt(np.add.reduceat(np.square(deviation, out=deviation), start) / size)
-    if QUANTILES.keys() & statistics:
-        for first, count in zip(start.tolist(), size.tolist(), strict=True):
-            values[first : first + count].sort()
-        for name in QUANTILES.keys() & statistics:
-            below, weight = np.divmod((size - 1) * QUANTILES[name], 1)
-            low = start + below.astype(np.intp)
-            high = np.minimum(low + 1, start + size - 1)
-            found[name] = values[low] + (values[high] - values[low]) * weight
+    if names := [name for name in QUANTILES if name in statistics]:
+        below, weight = np.divmod(np.outer(size - 1, [QUANTILES[name] for name in names]), 1)
+        ranks = below.astype(np.intp)
+        for first, count, own in zip(start.tolist(), size.tolist(), ranks.tolist(), strict=True):
+            _put_in_place(values[first : first + count], own)
+        low = values[start[:, None] + ranks]
+        high = values[start[:, None] + np.minimum(ranks + 1, size[:, None] - 1)]
+        found |= zip(names, (low + (high - low) * weight).T, strict=True)
     results = {}
     for name in statistics:
         results[name] = np.full(
@@ -131,10 +137,28 @@ def reduce_groups(values: Array, sizes: Array, statistics: Collection[str]) -> d
     return results
 
 
-def _in_runs(selections: list[Array]) -> list[_Run]:
-    sizes = np.array([len(places) for places in selections])
-    return [
-        _Run(run, sizes[run], own[0] if len(own) == 1 else np.concatenate(own))
-        for run in batches(sizes, _VALUES_AT_ONCE)
-        for own in [selections[run]]
-    ]
+def _put_in_place(values: Array, ranks: Sequence[int]) -> None:
+    """Put the values of these rising ranks, and of the next rank of each, where a sort would."""
+    done = 0
+    for rank in ranks:
+        rest = values[done:]
+        if len(rest) < _WORTH_PARTITIONING or rank < done:
+            rest.sort()
+            return
+        rest.partition(rank - done)
+        if (done := rank + 1) < len(values):
+            least = done + int(values[done:].argmin())
+            values[done], values[least] = values[least], values[done]
+            done += 1
+
+
+def _in_runs(slices: Sequence[Slice], subjects: Subjects) -> list[_Run]:
+    selections = [None if w.is_all_of(subjects) else w.select(subjects) for w in slices]
+    sizes = np.array([len(subjects if places is None else places) for places in selections])
+    runs = []
+    for run in batches(sizes, _VALUES_AT_ONCE):
+        own = selections[run]
+        if len(own) > 1:
+            own = [np.concatenate([np.arange(len(subjects)) if p is None else p for p in own])]
+        runs.append(_Run(run, sizes[run], own[0]))
+    return runs

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from typing import Any, ClassVar
 
@@ -136,14 +137,17 @@ class Slice:
 
     def select(self, subjects: Subjects) -> Array:
         """The places in `subjects` of those that lie in the slice, rising. Do not change them."""
-        kept = subjects.selections
-        if (places := kept.get(self)) is None:
-            places = self._selected(subjects)
-            held = [len(own) for own in list(kept.values())]
-            if len(held) >= _SELECTIONS_KEPT or sum(held) > _PLACES_KEPT * len(subjects):
-                kept.clear()
-            kept[self] = places
-        return places
+        return subjects.kept(self, lambda: self._selected(subjects))
+
+    def count(self, subjects: Subjects) -> int:
+        return len(subjects) if self.is_all_of(subjects) else len(self.select(subjects))
+
+    def take(self, values: Array, subjects: Subjects) -> Array:
+        """Of a value for each subject, those in the slice. Do not change them."""
+        return values if self.is_all_of(subjects) else values.take(self.select(subjects))
+
+    def is_all_of(self, subjects: Subjects) -> bool:
+        return not self.filters and subjects.table.shared_frames is None
 
     def _selected(self, subjects: Subjects) -> Array:
         table, places = subjects.table, None
@@ -151,7 +155,7 @@ class Slice:
             bounds, cases = subjects.case_bounds, self.cases(table)
             places = spans(bounds[cases], bounds[cases + 1] - bounds[cases])
         masks = [
-            row_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)
+            _row_mask(axis, v, subjects) for axis, v in self.filters if isinstance(axis, RowAxis)
         ]
         if table.shared_frames is not None:
             masks.append(subjects.shared)
@@ -161,19 +165,9 @@ class Slice:
             return places
         if not masks:
             return np.arange(len(subjects))
-        return np.flatnonzero(masks[0] if len(masks) == 1 else np.logical_and.reduce(masks))
+        return np.flatnonzero(reduce(np.logical_and, masks))
 
 
-_MASKS_KEPT, _SELECTIONS_KEPT = 32, 100
-#: For each subject. A report holds it once in its class, its distance and its lateral range.
-_PLACES_KEPT = 3
-
-
-def row_mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
+def _row_mask(axis: RowAxis, value: Hashable, subjects: Subjects) -> Array:
     """A report crosses each class with each range, so a mask is used many times."""
-    mask: Array | None = subjects.memo.get((axis, value))
-    if mask is None:
-        if len(subjects.memo) >= _MASKS_KEPT:
-            subjects.memo.clear()
-        mask = subjects.memo[axis, value] = axis.mask(value, subjects)
-    return mask
+    return subjects.kept((axis, value), lambda: axis.mask(value, subjects))

@@ -1,8 +1,8 @@
 """The things that a figure is about, and the values that it reduces."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from ..data.boxes import WHOLE, Array, X, Z, spread
 from ..data.geometry import about_centre
 from ..data.sides import box3d_at, rows_3d
 from ..data.table import MatchTable
+from ..errors import NotStoredError
+
+_PLACES = ("x", "z")
+_FLAGS_AT_ONCE = 1 << 16
 
 
 class Subjects:
@@ -23,10 +27,6 @@ class Subjects:
     ) -> None:
         self.table, self.group, self.rows = table, group, rows
         self.class_names = class_names or table.classes.names
-        self._columns: dict[str, Array] = {}
-        #: For the use of slices, which keep their recent masks and selections here.
-        self.memo: dict[Hashable, Any] = {}
-        self.selections: dict[Hashable, Array] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,50 +40,54 @@ class Subjects:
             values.astype(np.float64, copy=False), self.rows, self.table.length(self.group)
         )
 
+    def kept(self, key: Hashable, make: Callable[[], Array]) -> Array:
+        """`make()`, which is an array about these subjects, or what it gave a short while ago."""
+        return self.table.recent.get((self, key), make)
+
     def column(self, name: str) -> Array:
         """(n,). `x` and `z` are where each subject lies, or NaN if it has no 3D values."""
-        if name not in self._columns:
-            if name == "frame" and self.group == "frames":
-                return self.rows
-            if name in ("x", "z") and self.group == "labels":
-                self._columns[name] = label_places(self.table, name, self.rows)
-            elif name in ("x", "z") and self.group == "detections":
-                self._columns |= _detection_places(self.table, self.rows)
-            else:
-                self._columns[name] = self.table.take(f"{self.group}.{name}", self.rows)
-        return self._columns[name]
+        if name == "frame" and self.group == "frames":
+            return self.rows
+        if name in _PLACES and self.group == "labels":
+            return self.kept(name, lambda: label_places(self.table, name, self.rows))
+        if name in _PLACES and self.group == "detections":
+            place: Array = self.kept("places", self._detection_places)[_PLACES.index(name)]
+            return place
+        return self.kept(name, lambda: self.table.take(f"{self.group}.{name}", self.rows))
 
-    @property
+    @cached_property
     def case_bounds(self) -> Array:
         """(cases + 1,): where each case's subjects begin, and where the last end."""
-        if "case_bounds" not in self._columns:
-            offsets = self.table.offsets(self.group).astype(self.rows.dtype)
-            self._columns["case_bounds"] = np.searchsorted(self.rows, offsets)
-        return self._columns["case_bounds"]
+        return np.searchsorted(self.rows, self.table.offsets(self.group).astype(self.rows.dtype))
 
     @property
     def shared(self) -> Array:
         """(n,): whether each lies in a frame that counts."""
-        if self.table.shared_frames is None:
+        if (frames := self.table.shared_frames) is None:
             return np.ones(len(self), bool)
-        if "shared" not in self._columns:
-            self._columns["shared"] = self.table.shared_frames[self.column("frame")]
-        return self._columns["shared"]
+        return self.kept("shared", lambda: frames[self.column("frame")])
 
     @property
     def case(self) -> Array:
         bounds = self.case_bounds
         return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
 
+    def _detection_places(self) -> Array:
+        """(2, n). A match lies where its label is, and a false positive where its own centre is."""
+        label = self.table.take("detections.label", self.rows)
+        matched, places = label >= 0, np.empty((len(_PLACES), len(self)))
+        places[:, ~matched] = centred_detections(self.table, self.rows[~matched])[:, [X, Z]].T
+        if matched.any():
+            for own, name in zip(places, _PLACES, strict=True):
+                own[matched] = label_places(self.table, name, label[matched])
+        return places
+
 
 class DetectionsAsGiven(Subjects):
     """Detections that lie where their own boxes are, even if they match a label in the image."""
 
-    def column(self, name: str) -> Array:
-        if name in ("x", "z") and name not in self._columns:
-            centred = centred_detections(self.table, self.rows)
-            self._columns |= {"x": centred[:, X], "z": centred[:, Z]}
-        return super().column(name)
+    def _detection_places(self) -> Array:
+        return centred_detections(self.table, self.rows)[:, [X, Z]].T
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,10 @@ class Tally:
     values: Array
     #: How many observations each value stands for, if that is not one each.
     weights: Array | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + self.subjects.rows.nbytes
 
 
 def kept_labels(table: MatchTable) -> Subjects:
@@ -107,7 +115,8 @@ def kept_labels_3d(table: MatchTable) -> Subjects:
 
     def make() -> Subjects:
         rows = table["labels3d.label"]
-        return Subjects(table, "labels", rows[_is_of_3d_class(table) & table["labels.kept"][rows]])
+        is_3d = _is_3d_by_class(table)[table.take("labels.class_index", rows)]
+        return Subjects(table, "labels", rows[is_3d & table["labels.kept"][rows]])
 
     return table.derived("kept labels in 3D", make)
 
@@ -119,24 +128,33 @@ def all_frames(table: MatchTable) -> Subjects:
 
 
 def true_rows(flags: Array) -> Array:
-    return np.flatnonzero(flags).astype(np.int32)
+    """As int32, with no longer copy on the way."""
+    rows, count = np.empty(np.count_nonzero(flags), np.int32), 0
+    for start in range(0, len(flags), _FLAGS_AT_ONCE):
+        found = np.flatnonzero(flags[start : start + _FLAGS_AT_ONCE])
+        rows[count : (count := count + len(found))] = found + start
+    return rows
 
 
 def label_places(table: MatchTable, axis: str, rows: Array) -> Array:
     """(n,): the centre's x or z for those of these labels that have one, in a 3D class; else NaN."""
 
-    def make() -> Array:
-        solid = true_rows(_is_of_3d_class(table))
-        rows_in_3d = np.full(table.length("labels"), -1, np.int32)
-        rows_in_3d[table["labels3d.label"].take(solid)] = solid
-        return rows_in_3d
+    def in_part(index: int, own: Array) -> Array:
+        part = table.parts[index]
+        class_index = part.column("labels.class_index")
+        places = np.full(len(class_index), np.nan)
+        places[part.column("labels3d.label").astype(np.intp)] = part.column(f"labels3d.{axis}")
+        return np.where(is_3d.take(class_index.take(own)), places.take(own), np.nan)
 
-    solid = table.derived("row of each label in 3D", make).take(rows)
-    if not table.length("labels3d"):
+    for name in ("labels3d.label", "labels.class_index"):
+        if name not in table:
+            raise NotStoredError(name)
+    if not (table.length("labels3d") and len(rows)):
         return np.full(len(rows), np.nan)
-    places = table[f"labels3d.{axis}"].take(solid)
-    np.putmask(places, solid < 0, np.nan)
-    return places
+    if f"labels3d.{axis}" not in table:
+        raise NotStoredError(f"labels3d.{axis}")
+    is_3d = _is_3d_by_class(table)
+    return table.gathered("labels", rows, in_part)
 
 
 def centred_detections(table: MatchTable, rows: Array) -> Array:
@@ -147,24 +165,6 @@ def centred_detections(table: MatchTable, rows: Array) -> Array:
     return about_centre(box3d_at(table, "detections", rows), face)
 
 
-def _is_of_3d_class(table: MatchTable) -> Array:
-    """(labels3d,)"""
-
-    def make() -> Array:
-        is_3d: Array = np.array([*table.classes.is_3d, False])
-        return is_3d.take(table["labels.class_index"].take(table["labels3d.label"]))
-
-    return table.derived("of a 3D class", make)
-
-
-def _detection_places(table: MatchTable, rows: Array) -> dict[str, Array]:
-    """A match lies where its label is, and a false positive where its own box's centre is."""
-    label = table.take("detections.label", rows)
-    matched = label >= 0
-    own = centred_detections(table, rows[~matched])
-    places = {}
-    for name, axis in (("x", X), ("z", Z)):
-        places[name] = spread(own[:, axis], ~matched, len(rows))
-        if matched.any():
-            places[name][matched] = label_places(table, name, label[matched])
-    return places
+def _is_3d_by_class(table: MatchTable) -> Array:
+    """(classes + 1,): the last is for labels that are left out, whose class is -1."""
+    return np.array([*table.classes.is_3d, False])

@@ -123,10 +123,7 @@ def attribute_values(subjects: Subjects, name: str) -> Array:
     if "labels.type" not in table:
         raise NotStoredError("the labels' attributes")
     if name == "height_px":
-        if name not in subjects.memo:
-            subjects.memo[name] = _heights_px(table).take(subjects.rows)
-        heights: Array = subjects.memo[name]
-        return heights
+        return subjects.kept(name, lambda: _heights_px(subjects))
     if name == "clipped":
         return subjects.column("clipped").astype(np.float64)
     stated = subjects.column(EXTRA + name) if f"labels.{EXTRA}{name}" in table else None
@@ -140,9 +137,15 @@ def words_of(table: MatchTable) -> dict[float, str]:
     return table.words | {word_code(name): name for name in table.classes.types}
 
 
-def _heights_px(table: MatchTable) -> Array:
-    boxes = (part.column("labels.box") for part in table.parts)
-    return np.concatenate([(box[:, 3] - box[:, 1]).round(9) for box in boxes])
+def _heights_px(subjects: Subjects) -> Array:
+    def in_part(index: int, rows: Array) -> Array:
+        box = subjects.table.parts[index].column("labels.box", rows)
+        heights: Array = (box[:, 3] - box[:, 1]).round(9)
+        return heights
+
+    if not len(subjects):
+        return np.zeros(0)
+    return subjects.table.gathered("labels", subjects.rows, in_part)
 
 
 def _condition(name: str, stated: Any) -> Condition:

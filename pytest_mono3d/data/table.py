@@ -21,6 +21,7 @@ from contextlib import contextmanager
 from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,9 +29,10 @@ import numpy as np
 from ..config.classes import Classes, classes_of
 from ..config.settings import Settings
 from ..errors import NotStoredError
-from .boxes import Array, joined_with_gaps, word_code
-from .indexing import spans
+from .boxes import Array, blank, word_code
+from .indexing import spans, stable_order
 from .part import CaseInfo, Part, refers_to, shifted
+from .recent import Recent
 
 T = TypeVar("T")
 
@@ -39,7 +41,9 @@ ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "headin
 #: Errors are rounded to this many decimals, so that equal errors are equal to the last bit.
 ERROR_DECIMALS = 9
 
-_CACHED_BYTES, _CACHED_BYTES_FOR_A_PASS = 128 << 20, 12 << 20
+#: For each row of the longest group. The columns that one figure needs must fit together.
+_RECENT_BYTES_A_ROW, _RECENT_BYTES_A_ROW_IN_A_PASS = 48, 20
+_LEAST_RECENT_BYTES = 32 << 20
 _SPARSE = 8
 
 
@@ -65,8 +69,8 @@ class MatchTable:
         #: (frames,): in a comparison that leaves frames out, those that count.
         self.shared_frames: Array | None = None
         self._names = {name: None for part in parts for name in part.arrays}
-        self._recent: dict[str, Array] = {}
-        self._cached_bytes = _CACHED_BYTES
+        #: Columns, and whatever else is as long as one and can be made again.
+        self.recent = self._new_recent(_RECENT_BYTES_A_ROW)
         self._derived: dict[Hashable, Any] = {}
 
     @cached_property
@@ -89,32 +93,37 @@ class MatchTable:
         return name in self._names
 
     def __getitem__(self, name: str) -> Array:
-        """A column. Recent ones are kept while they fit a fixed budget. Do not change it."""
-        column = self._recent.get(name)
-        column = self._joined(name) if column is None else column
-        # Replaced, never changed, so that threads need no lock.
-        others = [item for item in self._recent.items() if item[0] != name]
-        # The largest is on top of the budget, or a long column would be read again at every use.
-        while sum(sorted(kept.nbytes for _, kept in others)[:-1]) > self._cached_bytes:
-            del others[0]
-        self._recent = dict([*others, (name, column)])
-        return column
+        """A column. Do not change it."""
+        return self.recent.get(name, lambda: self._joined(name))
 
     def take(self, name: str, rows: Array) -> Array:
-        """A column at `rows`. For a small share of the rows, the whole column is never made."""
+        """A column at `rows`. If they rise or are few, the whole column is never made."""
         group = name.partition(".")[0]
-        is_sparse = 0 < len(rows) * _SPARSE < self.length(group) and len(self.parts) > 1
-        if not is_sparse or name in self._recent or not all(name in p.arrays for p in self.parts):
+        is_complete = all(name in part.arrays for part in self.parts)
+        if name in self.recent or len(self.parts) < 2 or not is_complete or not len(rows):
             return self[name].take(rows, axis=0)
-        order, starts = np.argsort(rows, kind="stable"), self._part_starts(group)
-        by_part = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
-        pieces = [
-            self._piece(name, i, own - starts[i]) for i, own in enumerate(by_part) if len(own)
-        ]
-        joined = np.concatenate(pieces)
-        values = np.empty_like(joined)
-        values[order] = joined
-        return values
+        if rows.min() < 0 or not (len(rows) * _SPARSE < self.length(group) or _rise(rows)):
+            return self[name].take(rows, axis=0)
+        return self.gathered(group, rows, lambda index, own: self._piece(name, index, own))
+
+    def gathered(self, group: str, rows: Array, piece: Callable[[int, Array], Array]) -> Array:
+        """A value for each of some `rows`, from `piece(index of a part, rows within that part)`."""
+        if not _rise(rows):
+            order = stable_order(rows)
+            ordered = self.gathered(group, rows.take(order), piece)
+            values = np.empty_like(ordered)
+            values[order] = ordered
+            return values
+        starts = self._part_starts(group)
+        if not 0 <= rows[0] <= rows[-1] < starts[-1]:
+            raise IndexError(f"{group} has no rows from {rows[0]} to {rows[-1]}")
+        bounds = np.searchsorted(rows, starts.astype(rows.dtype)).tolist()
+        pieces = (
+            (first, piece(index, np.subtract(rows[first:end], starts[index], dtype=np.intp)))
+            for index, (first, end) in enumerate(pairwise(bounds))
+            if first < end
+        )
+        return _filled(len(rows), pieces)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, once for this table."""
@@ -186,11 +195,16 @@ class MatchTable:
     def borrowed(self) -> Iterator["MatchTable"]:
         """The same table for one pass over it. It keeps few columns, and nothing afterwards."""
         view = copy(self)
-        view._recent, view._derived, view._cached_bytes = {}, {}, _CACHED_BYTES_FOR_A_PASS
+        view.recent, view._derived = self._new_recent(_RECENT_BYTES_A_ROW_IN_A_PASS), {}
         try:
             yield view
         finally:
             view._derived.clear()
+            view.recent.clear()
+
+    def _new_recent(self, bytes_a_row: int) -> Recent:
+        rows = sum(max(case.rows.values(), default=0) for case in self.cases)
+        return Recent(max(bytes_a_row * rows, _LEAST_RECENT_BYTES))
 
     def _part_starts(self, group: str) -> Array:
         return self.derived(
@@ -207,7 +221,21 @@ class MatchTable:
             raise NotStoredError(name)
         if len(self.parts) == 1:
             return self.parts[0].column(name)
-        pieces = [
-            self._piece(name, i) if name in p.arrays else None for i, p in enumerate(self.parts)
-        ]
-        return joined_with_gaps(pieces, np.diff(self._part_starts(name.partition(".")[0])).tolist())
+        starts = self._part_starts(name.partition(".")[0]).tolist()
+        having = [index for index, part in enumerate(self.parts) if name in part.arrays]
+        pieces = ((starts[index], self._piece(name, index)) for index in having)
+        return _filled(starts[-1], pieces, has_gaps=len(having) < len(self.parts))
+
+
+def _rise(rows: Array) -> bool:
+    return bool((rows[1:] >= rows[:-1]).all())
+
+
+def _filled(length: int, pieces: Iterator[tuple[int, Array]], has_gaps: bool = False) -> Array:
+    """A column with each piece at its start. Only one piece is in memory at a time."""
+    start, like = next(pieces)
+    column = blank(like, length) if has_gaps else np.empty((length, *like.shape[1:]), like.dtype)
+    for first, piece in chain([(start, like)], pieces):
+        column = column.astype(np.result_type(column, piece), copy=False)
+        column[first : first + len(piece)] = piece
+    return column

@@ -190,7 +190,7 @@ def threshold_notes(overall: Mapping[str, Any], detections: int) -> list[str]:
 
 
 def _n_labels(table: MatchTable, where: Slice) -> int:
-    return table.derived(("labels", where), lambda: len(where.select(kept_labels(table))))
+    return table.derived(("labels", where), lambda: where.count(kept_labels(table)))
 
 
 def _ratio(name: str, labels: Any, tp: Any, fp: Any) -> tuple[Any, Any]:

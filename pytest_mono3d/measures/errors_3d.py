@@ -206,7 +206,7 @@ class Errors3D(Measure):
         return Tally(subjects, error_values(metric.quantity, stored, subjects.column("z")))
 
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
-        if metric.paired and not len(where.select(samples(view.table))):
+        if metric.paired and not where.count(samples(view.table)):
             labels = counted(view.n_labels(metric, where), "label")
             return (
                 f"it is undefined, as no detection with 3D values gives it for the slice's {labels}"

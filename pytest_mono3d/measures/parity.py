@@ -116,7 +116,7 @@ class Parity(Measure):
         return None if is_spread else super().ratio_by_case(view, metric, where)
 
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
-        if len(where.select(view.tally(metric).subjects)):
+        if where.count(view.tally(metric).subjects):
             return None
         missing = (
             "no detection there has a partner and" if metric.noun == "pair" else "no detection"

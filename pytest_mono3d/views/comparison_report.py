@@ -127,7 +127,7 @@ def _describe(labelled: MatchTable, own: MatchTable, labels: Array) -> Report:
         return float(known.mean(dtype=np.float64)) if len(known) else None
 
     def share(where: Slice) -> float | None:
-        return len(where.select(subjects)) / len(labels) if len(labels) else None
+        return where.count(subjects) / len(labels) if len(labels) else None
 
     box = subjects.column("box")
     description: Report = {

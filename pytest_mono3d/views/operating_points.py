@@ -28,7 +28,7 @@ def operating_point(table: MatchTable, class_name: str, precision: float) -> Ope
     Detections are matched best score first, so a threshold changes no match above it.
     """
     where = of_class(class_name)
-    labels, rows = len(where.select(kept_labels(table))), ranked_detections(table, where)
+    labels, rows = where.count(kept_labels(table)), ranked_detections(table, where)
     if not labels or not len(rows):
         return None
     score = table["detections.score"].take(rows)
