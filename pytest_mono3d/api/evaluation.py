@@ -1,15 +1,15 @@
 """Evaluate a model."""
 
 import os
-from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 
 from ..analysis.figures import Figures
 from ..config.merging import ConfigSource
 from ..config.settings import Config
 from ..data.table import MatchTable
 from ..engine.loading import load_config
-from ..engine.running import run_dataset
+from ..engine.running import in_turn, on_executor, run_dataset
 from ..readers.dataset import Dataset, find_dataset
 from ..setup_check.sanity import refuse_set_up_mistakes
 from ..store.label_cache import CACHE_FOLDER
@@ -28,20 +28,9 @@ def evaluate(
     client. Parsed labels are kept in `cache_dir`; None turns that off. Gates are not run.
     """
     loaded, cache = load_config(config), None if cache_dir is None else os.path.abspath(cache_dir)
-    return evaluate_dataset(loaded, find_dataset(loaded, cache), executor, cache)
-
-
-def evaluate_dataset(
-    config: Config,
-    dataset: Dataset,
-    executor: Executor | None,
-    cache_dir: str | None,
-    spool_dir: str | None = None,
-    advance: Callable[[int], object] = lambda cases: None,
-) -> Result:
-    return checked_result(
-        config, dataset, run_dataset(config, dataset, executor, cache_dir, spool_dir, advance)
-    )
+    dataset = find_dataset(loaded, cache)
+    runner = partial(on_executor, executor) if executor else in_turn
+    return checked_result(loaded, dataset, run_dataset(loaded, dataset, runner, cache))
 
 
 def checked_result(config: Config, dataset: Dataset, table: MatchTable) -> Result:

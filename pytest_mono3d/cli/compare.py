@@ -26,7 +26,7 @@ from ..store.stored_reports import read_report
 from ..store.table_files import MATCHES_FILE
 from ..views.comparison_report import comparison_of_reports, match_statistics
 from ..wording import printable
-from .workers import engine
+from .workers import evaluator
 
 
 def run_compare(arguments: Namespace) -> None:
@@ -57,7 +57,8 @@ def _compare_reports(arguments: Namespace) -> None:
 
 def _compare_models(arguments: Namespace) -> None:
     folder, names = Path(arguments.output_dir), (arguments.model1_name, arguments.model2_name)
-    with engine(arguments) as evaluate, staged() as staging:
+    evaluate = evaluator(arguments)
+    with staged() as staging:
         old, new = open_models(
             [_source(arguments, "model1"), _source(arguments, "model2")], evaluate
         )
@@ -95,18 +96,18 @@ def _compare_models(arguments: Namespace) -> None:
 
 def run_common_matches(arguments: Namespace) -> None:
     require_replaceable(Path(arguments.output), COMMON_START, arguments.force)
-    with engine(arguments) as evaluate:
-        comparison = compare(
-            arguments.model1_matches,
-            arguments.model2_matches,
-            evaluate=evaluate,
-            names=(arguments.model1_name, arguments.model2_name),
-            max_uncovered=arguments.max_uncovered,
-        )
-        with staged() as staging, staging.open(Path(arguments.output)) as file:
-            write_common_matches(comparison.pairing, comparison.names, file)
-        for key, value in match_statistics(comparison.pairing).items():
-            print(f"{key}: {'-' if value is None else f'{round(value, 1):,}'}")
+    evaluate = evaluator(arguments)
+    comparison = compare(
+        arguments.model1_matches,
+        arguments.model2_matches,
+        evaluate=evaluate,
+        names=(arguments.model1_name, arguments.model2_name),
+        max_uncovered=arguments.max_uncovered,
+    )
+    with staged() as staging, staging.open(Path(arguments.output)) as file:
+        write_common_matches(comparison.pairing, comparison.names, file)
+    for key, value in match_statistics(comparison.pairing).items():
+        print(f"{key}: {'-' if value is None else f'{round(value, 1):,}'}")
     for caveat in comparison.pairing.caveats:
         print(f"Note: {caveat}")
     print(f"Written to {printable(arguments.output)}")

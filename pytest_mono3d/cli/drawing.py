@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from ..wording import counted, file_name, printable
 from .overrides import config_of
 from .process_pool import pool
 from .progress_bar import progress
-from .workers import engine, worker_count
+from .workers import evaluator, worker_count
 
 with needs_extra("plot"):
     from ..render.pictures.canvas import read_image
@@ -74,14 +75,15 @@ def run_show(arguments: Namespace) -> None:
     dataset, folder = find_dataset(config), Path(arguments.output)
     images = ImageFinder(dataset.image_stems, arguments.image_root, arguments.image_pattern)
     where = with_known_class(DETECTION.recall, of_class(arguments.class_name), config)
-    with engine(arguments) as evaluate:
-        table = evaluate(config).table if arguments.mistakes else None
-        choice = SceneChoice(where, arguments.case, arguments.frame, arguments.limit, table)
-        scenes = Scenes(config, dataset, images, choice)
+    evaluate = evaluator(arguments)
+    table = evaluate(config).table if arguments.mistakes else None
+    choice = SceneChoice(where, arguments.case, arguments.frame, arguments.limit, table)
+    scenes = Scenes(config, dataset, images, choice)
     size, missing = (config.image.width, config.image.height), list(scenes.without_image)
     found = [(scene, images.find(scene.case, scene.frame), size) for scene in scenes]
     most = worker_count(config, len(found) // _FRAMES_FOR_A_WORKER)
-    with pool(most) as workers, progress("frames", len(found)) as advance:
+    processes = pool(most) if most > 1 else nullcontext()
+    with processes as workers, progress("frames", len(found)) as advance:
         drawn = (workers.map if workers else map)(_drawn, found)
         for (scene, path, _), (picture, actual) in zip(found, drawn, strict=True):
             if path and actual is None:

@@ -10,7 +10,7 @@ from ..store.replacing import require_replaceable
 from ..views.object_rows import is_objects_file, write_objects
 from ..wording import counted, printable
 from .inputs import baseline_source, model_source
-from .workers import engine
+from .workers import evaluator
 
 
 def run_export(arguments: Namespace) -> None:
@@ -20,12 +20,12 @@ def run_export(arguments: Namespace) -> None:
         require_replaceable(path, rb"\Z", arguments.force)
     model = model_source(arguments)
     sources = [baseline_source(arguments, model), model] if arguments.baseline else [model]
-    with engine(arguments) as evaluate:
-        *old, new = (opened.table for opened in open_models(sources, evaluate))
-        pairing = pair_tables(old[0], new, max_uncovered=1) if old else None
-        tables = (pairing.new.table, pairing.old.table) if pairing else (new, None)
-        with staged() as staging, staging.open(path) as file:
-            rows = write_objects(file, *tables)
+    evaluate = evaluator(arguments)
+    *old, new = (opened.table for opened in open_models(sources, evaluate))
+    pairing = pair_tables(old[0], new, max_uncovered=1) if old else None
+    tables = (pairing.new.table, pairing.old.table) if pairing else (new, None)
+    with staged() as staging, staging.open(path) as file:
+        rows = write_objects(file, *tables)
     for caveat in pairing.caveats if pairing else ():
         print(f"Note: {caveat}")
     print(f"{counted(rows, 'row')} written to {printable(path)}")

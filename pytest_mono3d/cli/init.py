@@ -23,7 +23,7 @@ from ..measures.findings import total, unfinished_results
 from ..store.atomic import write_whole
 from ..wording import counted, printable
 from .overrides import config_of, overrides_of
-from .workers import engine, worker_count
+from .workers import evaluator, worker_count
 
 _MIN_MATCHED_SHARE = 0.05
 #: A pytest worker takes as long to start as this many frames take to evaluate.
@@ -50,19 +50,19 @@ def run_init(arguments: Namespace) -> None:
         stated["metrics_3d.conf_threshold"] = AS_IN_2D
     baseline = {"baseline": {"name": arguments.name}}
     load_config(baseline)
-    with engine(arguments) as evaluate:
-        result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
-        _refuse_hopeless(result.table)
-        unfinished = unfinished_results(result.table)
-        if unfinished and "dataset.missing_detections" not in config.places:
-            raise InputError(
-                f"{unfinished} Their labels would count as missed, and a worse model could pass "
-                "against such a baseline. If the model writes no file where it finds nothing, "
-                "say so in the config: `dataset: {missing_detections: empty}`"
-            )
-        notes = _notes(result.table, "metrics_2d.conf_threshold" in config.places)
-        groups = list(starter_gates(result.figures))
-        workers = worker_count(config, result.table.length("frames") // _FRAMES_FOR_A_WORKER)
+    evaluate = evaluator(arguments)
+    result = evaluate(load_config(arguments.config or {}, overrides_of(arguments) | stated))
+    _refuse_hopeless(result.table)
+    unfinished = unfinished_results(result.table)
+    if unfinished and "dataset.missing_detections" not in config.places:
+        raise InputError(
+            f"{unfinished} Their labels would count as missed, and a worse model could pass "
+            "against such a baseline. If the model writes no file where it finds nothing, "
+            "say so in the config: `dataset: {missing_detections: empty}`"
+        )
+    notes = _notes(result.table, "metrics_2d.conf_threshold" in config.places)
+    groups = list(starter_gates(result.figures))
+    workers = worker_count(config, result.table.length("frames") // _FRAMES_FOR_A_WORKER)
 
     for key in stated.keys() & PATH_KEYS:
         if os.path.exists(os.path.expanduser(stated[key])):  # A split may be a name.

@@ -11,11 +11,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def pool(size: int) -> Iterator[Executor | None]:
-    """None where there would be only one worker."""
-    if size < 2:
-        yield None
-        return
+def pool(size: int) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
@@ -25,7 +21,7 @@ def pool(size: int) -> Iterator[Executor | None]:
     try:
         yield processes
     finally:
-        processes.shutdown()
+        processes.shutdown(cancel_futures=True)
         gc.unfreeze()
 
 

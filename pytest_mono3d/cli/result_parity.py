@@ -19,7 +19,7 @@ from ..store.replacing import require_replaceable
 from ..views.parity_report import parity_report
 from ..wording import printable
 from .overrides import overrides_of
-from .workers import engine
+from .workers import evaluator
 
 _REPORT_START = rb'\{\s*"format_version":[^\n]*\s*"model1_name":'
 
@@ -28,10 +28,10 @@ def run_parity(arguments: Namespace) -> None:
     folder = Path(arguments.output_dir)
     require_replaceable(folder / "parity_report.json", _REPORT_START, arguments.force)
     configs = _configs(arguments)
-    with engine(arguments) as evaluate:
-        old, new = (evaluate(config).table for config in configs)
-        pairing = pair_tables(old, new, max_uncovered=1)
-        report, listings = parity_report(pairing, _names(arguments))
+    evaluate = evaluator(arguments)
+    old, new = (evaluate(config).table for config in configs)
+    pairing = pair_tables(old, new, max_uncovered=1)
+    report, listings = parity_report(pairing, _names(arguments))
     paths = {name: folder / "worst" / f"{name.removeprefix('parity_')}.json" for name in listings}
     with staged() as staging:
         staging.write(folder / "parity_report.json", as_json(report))

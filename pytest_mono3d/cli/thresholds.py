@@ -11,7 +11,7 @@ from ..errors import ConfigError
 from ..views.operating_points import OperatingPoint, operating_point
 from ..wording import aligned
 from .inputs import model_source
-from .workers import engine
+from .workers import evaluator
 
 
 def run_thresholds(arguments: Namespace) -> None:
@@ -20,14 +20,14 @@ def run_thresholds(arguments: Namespace) -> None:
             f"--precision is a share over 0 and up to 1, such as 0.95; got {arguments.precision:g}"
         )
     source = model_source(arguments)
-    with engine(arguments) as evaluate:
-        table = open_models([source], evaluate)[0].table
-        if "detections.matched" not in table or not table.settings.dataset.has_labels:
-            raise ConfigError(
-                "--input does not say which detections match a label. Give the output folder of "
-                "`mono3d eval`, or the model's --config"
-            )
-        print("\n".join(_as_yaml(table, arguments.precision)))
+    evaluate = evaluator(arguments)
+    table = open_models([source], evaluate)[0].table
+    if "detections.matched" not in table or not table.settings.dataset.has_labels:
+        raise ConfigError(
+            "--input does not say which detections match a label. Give the output folder of "
+            "`mono3d eval`, or the model's --config"
+        )
+    print("\n".join(_as_yaml(table, arguments.precision)))
 
 
 def _as_yaml(table: MatchTable, precision: float) -> list[str]:

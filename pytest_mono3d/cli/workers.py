@@ -7,21 +7,24 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO
 
-from ..api.evaluation import evaluate_dataset
+from ..api.evaluation import checked_result
 from ..api.result import Result
 from ..config.merging import ConfigSource
 from ..config.settings import Config
 from ..engine.batches import frames_in_a_case
 from ..engine.loading import load_config
+from ..engine.running import Runner, in_turn, on_executor, run_dataset
 from ..errors import Mono3DError, needs_extra
 from ..readers.dataset import Dataset, find_dataset
 from ..store.atomic import writing
 from .overrides import overrides_of
-from .process_pool import pool
 from .progress_bar import progress
+from .shared_work import with_helpers
 
 # Below this, starting a pool takes longer than it saves.
 _FRAMES_WORTH_A_POOL = 2000
@@ -31,9 +34,10 @@ _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 
 
-@contextmanager
-def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
-    """Gives `evaluate`. Its results read from temporary files, so they last as long as this does."""
+def evaluator(
+    arguments: Namespace, file: IO[bytes] | None = None
+) -> Callable[[ConfigSource], Result]:
+    """Gives `evaluate`. The match table goes into `file`; or, if it is large, into a temporary one."""
     workers = {k: v for k, v in overrides_of(arguments).items() if k.startswith("performance.")}
     cache_dir = (
         None if arguments.no_cache else os.path.abspath(os.path.expanduser(arguments.cache_dir))
@@ -42,20 +46,29 @@ def engine(arguments: Namespace) -> Iterator[Callable[[ConfigSource], Result]]:
     def evaluate(source: ConfigSource) -> Result:
         config = source if isinstance(source, Config) else load_config(source, workers)
         dataset = find_dataset(config, cache_dir)
-        spool_dir = None
-        if not arguments.scheduler and _is_large(dataset):
-            with writing(tempfile.gettempdir()):
-                spool_dir = lasting.enter_context(tempfile.TemporaryDirectory(prefix="mono3d-"))
-        running: AbstractContextManager[Executor | None]
-        if arguments.scheduler:
-            running = _cluster(arguments.scheduler)
-        else:
-            running = pool(worker_count(config, len(dataset)) if spool_dir else 1)
-        with running as executor, progress(f"{config.stem}: cases", len(dataset)) as advance:
-            return evaluate_dataset(config, dataset, executor, cache_dir, spool_dir, advance)
+        is_large = _is_large(dataset)
+        runner: Runner = in_turn
+        with ExitStack() as stack:
+            if arguments.scheduler:
+                runner = partial(on_executor, stack.enter_context(_cluster(arguments.scheduler)))
+            elif is_large and (helpers := worker_count(config, len(dataset)) - 1) > 0:
+                runner = partial(with_helpers, helpers)
+            target = file or (stack.enter_context(_temporary_file()) if is_large else None)
+            advance = stack.enter_context(progress(f"{config.stem}: cases", len(dataset)))
+            table = run_dataset(config, dataset, runner, cache_dir, target, advance)
+        return checked_result(config, dataset, table)
 
-    with ExitStack() as lasting:
-        yield evaluate
+    return evaluate
+
+
+@contextmanager
+def _temporary_file() -> Iterator[IO[bytes]]:
+    """What has opened it can read on after its name is gone."""
+    with (
+        writing(f"{tempfile.gettempdir()} (TMPDIR moves temporary files)"),
+        tempfile.NamedTemporaryFile(prefix="mono3d-") as file,
+    ):
+        yield file
 
 
 def _is_large(dataset: Dataset) -> bool:

@@ -24,7 +24,7 @@ from ..views.object_table import object_table
 from ..views.worst_list import listing_statistics, worst_listing, worst_objects
 from ..wording import counted, printable, suggestion
 from .inputs import baseline_source, model_source
-from .workers import engine
+from .workers import evaluator
 
 _PRINTED_WITH_OUTPUT = 20
 _LISTING_START = rb'\{\s*"error":.*"since_baseline":'
@@ -41,32 +41,30 @@ def run_worst(arguments: Namespace) -> None:
         )
     if listing.needs_baseline and not arguments.baseline:
         raise ConfigError(f"--error {arguments.error} is about two models, so it needs --baseline")
-    with engine(arguments) as evaluate:
-        *old, table = (opened.table for opened in open_models(sources, evaluate))
-        if "labels.frame" not in table:
-            raise ConfigError("a stored baseline holds no objects to list; pass it as --baseline")
-        stated = _slice_keys(arguments)
-        where = find_slice(table, usable(listing, table.settings, stated), stated)
-        pairing = pair_tables(old[0], table, max_uncovered=1) if old else None
-        figures = pairing.new if pairing else Figures(table)
-        ranking = (
-            worsened_subjects(pairing, listing, where)
-            if pairing
-            else worst_subjects(figures, listing, where)
-        )
-        if arguments.threshold is not None and is_measured(listing):
-            ranking = ranking.take(ranking.badness > arguments.threshold)
-        chosen = ranking.top(arguments.top_k, arguments.per_case)
-        shown = chosen[:_PRINTED_WITH_OUTPUT] if arguments.output else chosen
-        print(section_text(object_table(ranking, listing, shown, pairing is not None)))
-        statistics = listing_statistics(
-            ranking, listing, len(where.select(figures.tally(listing).subjects))
-        )
-        objects = (
-            worst_objects(ranking, chosen, pairing.old.table if pairing else None)
-            if arguments.output
-            else []
-        )
+    evaluate = evaluator(arguments)
+    *old, table = (opened.table for opened in open_models(sources, evaluate))
+    if "labels.frame" not in table:
+        raise ConfigError("a stored baseline holds no objects to list; pass it as --baseline")
+    stated = _slice_keys(arguments)
+    where = find_slice(table, usable(listing, table.settings, stated), stated)
+    pairing = pair_tables(old[0], table, max_uncovered=1) if old else None
+    figures = pairing.new if pairing else Figures(table)
+    ranking = (
+        worsened_subjects(pairing, listing, where)
+        if pairing
+        else worst_subjects(figures, listing, where)
+    )
+    if arguments.threshold is not None and is_measured(listing):
+        ranking = ranking.take(ranking.badness > arguments.threshold)
+    chosen = ranking.top(arguments.top_k, arguments.per_case)
+    shown = chosen[:_PRINTED_WITH_OUTPUT] if arguments.output else chosen
+    print(section_text(object_table(ranking, listing, shown, pairing is not None)))
+    statistics = listing_statistics(ranking, listing, where.count(figures.tally(listing).subjects))
+    objects = (
+        worst_objects(ranking, chosen, pairing.old.table if pairing else None)
+        if arguments.output
+        else []
+    )
     for caveat in pairing.caveats if pairing else ():
         print(f"Note: {caveat}")
     if arguments.stats:

@@ -2,81 +2,99 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing, contextmanager
+from typing import IO
 
 from ..config.settings import Config
 from ..data.part import Part
 from ..data.table import MatchTable
 from ..errors import InputError, Mono3DError
 from ..readers.dataset import Dataset
-from ..store.spool import spool, spooled
+from ..store.table_files import table_in_file
 from .batches import Task, keep_freed_memory, plan_tasks
 
 Outcome = Sequence[Part] | InputError
+#: Gives the outcomes of tasks, in their order.
+Runner = Callable[[Sequence[Task]], Generator[Outcome, None, None]]
 
 
 def run_dataset(
     config: Config,
     dataset: Dataset,
-    executor: Executor | None,
+    runner: Runner,
     cache_dir: str | None,
-    spool_dir: str | None = None,
+    file: IO[bytes] | None = None,
     advance: Callable[[int], object] = lambda cases: None,
 ) -> MatchTable:
-    """With `spool_dir`, which the workers must see, the table stays there and not in memory."""
+    """With `file`, the table is written there as it is made, and does not stay in memory."""
     tasks = plan_tasks(dataset, config.settings, cache_dir)
-    # Unique even where unused, because Dask takes calls with equal arguments for one.
-    names = [os.urandom(12).hex() for _ in tasks]
 
-    def outcomes() -> Iterator[Outcome]:
-        calls = [(task, spool_dir, name) for task, name in zip(tasks, names, strict=True)]
-        done = _submitted(executor, calls) if executor else (_run(*call) for call in calls)
-        for task, outcome in zip(tasks, done, strict=True):
+    def counted(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        for task, outcome in zip(tasks, outcomes, strict=True):
             advance(len(task.cases))
-            yield spooled(outcome) if isinstance(outcome, str) else outcome
+            yield outcome
 
-    return joined_table(config, dataset, outcomes())
+    with closing(runner(tasks)) as outcomes:
+        return joined_table(config, dataset, counted(outcomes), file)
 
 
-def joined_table(config: Config, dataset: Dataset, outcomes: Iterable[Outcome]) -> MatchTable:
+def joined_table(
+    config: Config, dataset: Dataset, outcomes: Iterable[Outcome], file: IO[bytes] | None = None
+) -> MatchTable:
     """Every task's parts, or the first faults among them."""
     keep_freed_memory()
-    parts, errors = list[Part](), []
-    for outcome in outcomes:
-        if not isinstance(outcome, InputError):
-            parts += outcome
-            continue
-        errors.append(outcome)
-        if InputError.merged(errors).is_full:
-            break
-    if errors:
-        raise InputError.merged(errors)
-    return MatchTable(config.settings, parts, dataset.findings)
+    if file:
+        return table_in_file(config.settings, _parts_of(outcomes), dataset.findings, file)
+    return MatchTable(config.settings, list(_parts_of(outcomes)), dataset.findings)
 
 
-def _run(task: Task, spool_dir: str | None, name: str) -> Outcome | str:
+def outcome_of(task: Task) -> Outcome:
     try:
-        parts = [part.loaded() for part in task.parts()]
+        return [part.loaded() for part in task.parts()]
     except InputError as error:
         return error
-    if spool_dir is None:
-        return parts
-    spool(parts, path := os.path.join(spool_dir, name))
-    return path
 
 
-def _submitted(
-    executor: Executor, calls: Sequence[tuple[Task, str | None, str]]
-) -> Iterator[Outcome | str]:
-    futures = deque(executor.submit(_run, *call) for call in calls)
+def in_turn(tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+    yield from map(outcome_of, tasks)
+
+
+def on_executor(executor: Executor, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+    futures = deque(executor.submit(_outcome_apart, task, os.urandom(12)) for task in tasks)
     try:
-        while futures:
-            yield futures.popleft().result()
+        with dead_worker_named():
+            while futures:
+                yield futures.popleft().result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+@contextmanager
+def dead_worker_named() -> Iterator[None]:
+    try:
+        yield
     except BrokenExecutor as error:
         raise Mono3DError(
             "a worker process died, perhaps for lack of memory; run again, or with fewer workers"
         ) from error
-    finally:
-        for future in futures:
-            future.cancel()
+
+
+def _outcome_apart(task: Task, unique: bytes) -> Outcome:
+    """Dask takes calls with equal arguments for one, and would give an earlier run's outcome."""
+    return outcome_of(task)
+
+
+def _parts_of(outcomes: Iterable[Outcome]) -> Iterator[Part]:
+    errors = []
+    for outcome in outcomes:
+        if isinstance(outcome, InputError):
+            errors.append(outcome)
+            if InputError.merged(errors).is_full:
+                break
+        elif not errors:
+            yield from outcome
+    if errors:
+        raise InputError.merged(errors)

@@ -43,12 +43,25 @@ def write_evaluation(
     detailed_matches: bool,
     name: str | None = None,
 ) -> None:
-    table = figures.table
     # Copying the table is all system calls and checksums, so it overlaps with the reduction.
     with staging.open(folder / MATCHES_FILE) as file, ThreadPoolExecutor(1) as thread:
-        copying = thread.submit(write_table, table, file)
+        copying = thread.submit(write_table, figures.table, file)
         report = make_report()
         copying.result()
+    write_evaluation_reports(staging, folder, figures, report, output, detailed_matches, name)
+
+
+def write_evaluation_reports(
+    staging: Staging,
+    folder: Path,
+    figures: Figures,
+    report: Report,
+    output: OutputSettings,
+    detailed_matches: bool,
+    name: str | None = None,
+) -> None:
+    """All of an evaluation's files but the match table."""
+    table = figures.table
     document = evaluation_document(report, name)
     _write_formats(staging, folder, EVALUATION, output.formats, report, document)
     if "html" in output.formats:

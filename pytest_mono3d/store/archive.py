@@ -45,7 +45,6 @@ class Header(_Version):
     kind: str
     settings: dict[str, Any]
     findings: dict[str, int]
-    parts: int = 0
     #: For a baseline: the config that it was recorded from, relative to pytest's rootdir.
     source: str = ""
     #: For a baseline: the name that the user gave its model, and its entry in the history.
@@ -93,7 +92,11 @@ class Archive:
             array: Array = np.lib.format.read_array(io.BytesIO(self._zip.read(f"{name}.npy")))
             return array
 
-    def part(self, index: int) -> Part:
+    def parts(self) -> list[Part]:
+        """Every member after the header."""
+        return list(map(self._part, range(len(self._zip.infolist()) - 1)))
+
+    def _part(self, index: int) -> Part:
         with self.damage_named():
             member = self._zip.getinfo(f"part{index}.npy")
             with self._zip.open(member) as opened:

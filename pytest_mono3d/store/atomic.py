@@ -17,13 +17,16 @@ class Staging:
         self._durable = durable
         self.pending: dict[Path, Path] = {}
         self.folders_to_sync: set[Path] = set()
+        #: The innermost come first.
+        self.new_folders: list[Path] = []
 
     @contextmanager
     def open(self, path: Path) -> Iterator[BinaryIO]:
         with writing(path):
+            new_folders = [folder for folder in path.parents if not folder.exists()]
+            self.new_folders[:0] = new_folders
             if self._durable:
                 # A new name lasts only once its folder is synced, and so does a new folder's.
-                new_folders = [folder for folder in path.parents if not folder.exists()]
                 self.folders_to_sync |= {new.parent for new in (path, *new_folders)}
             path.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
@@ -56,6 +59,9 @@ def staged(durable: bool = False) -> Iterator[Staging]:
         for hidden in staging.pending:
             with suppress(OSError):
                 hidden.unlink()
+        for folder in staging.new_folders:
+            with suppress(OSError):
+                folder.rmdir()
         raise
 
 

@@ -1,6 +1,7 @@
 """`matches.npz`, which is a whole match table, and a baseline, which is its detections alone."""
 
 import io
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,6 +31,15 @@ def write_table(table: MatchTable, file: IO[bytes]) -> None:
     write_archive(file, _header(table, "matches"), map(packed, table.parts))
 
 
+def table_in_file(
+    settings: Settings, parts: Iterable[Part], findings: Mapping[str, int], file: IO[bytes]
+) -> MatchTable:
+    """Write `parts` as they come, and give the table that reads them back. `file` has a name."""
+    write_archive(file, _header(MatchTable(settings, [], findings), "matches"), map(packed, parts))
+    file.flush()
+    return MatchTable(settings, Archive(Path(file.name)).parts(), findings)
+
+
 class PackedBaseline:
     """A model's detections and settings. No part of it depends on the labels' values."""
 
@@ -50,7 +60,7 @@ def read_table(path: Path) -> MatchTable:
     if header.format_version == 1:
         return format1_table(archive)
     settings = archive.converted(header.settings, Settings)
-    return MatchTable(settings, list(map(archive.part, range(header.parts))), header.findings)
+    return MatchTable(settings, archive.parts(), header.findings)
 
 
 def _header(table: MatchTable, kind: str) -> Header:
@@ -58,7 +68,7 @@ def _header(table: MatchTable, kind: str) -> Header:
     settings = table.settings
     dataset = replace(settings.dataset, det_path=None, gt_path=None, split=None, clips=None)
     portable = replace(settings, dataset=dataset, roi_gt=replace(settings.roi_gt, calib_root=None))
-    return Header(FORMAT_VERSION, kind, as_builtins(portable), table.findings, len(table.parts))
+    return Header(FORMAT_VERSION, kind, as_builtins(portable), table.findings)
 
 
 def _without_labels(part: Part) -> Part:
