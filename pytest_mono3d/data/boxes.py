@@ -55,7 +55,7 @@ class Boxes:
     def take(self, rows: Array) -> Self:
         rows_3d = self.row_3d[rows[self.has_3d[rows]]]
         taken: dict[str, Any] = {
-            name: column.take(rows_3d if name in _OF_3D_BOXES else rows, axis=0)
+            name: take_rows(column, rows_3d if name in _OF_3D_BOXES else rows)
             for name, column in self._arrays().items()
         }
         extras = {name: column.take(rows, axis=0) for name, column in self.extras.items()}
@@ -109,6 +109,12 @@ _OF_3D_BOXES = ("box3d", "faces", "face")
 def has_area(box: Array) -> Array:
     result: Array = (box[:, 2] > box[:, 0]) & (box[:, 3] > box[:, 1])
     return result
+
+
+def take_rows(array: Array, rows: Array) -> Array:
+    """`take` alone would first copy all of an array that is stored column by column."""
+    taken: Array = array.T.take(rows, -1).T if array.flags.f_contiguous else array.take(rows, 0)
+    return taken
 
 
 def blank(like: Array, length: int) -> Array:

@@ -24,7 +24,9 @@ def face_centres(box3d: Array, face: Array) -> Array:
 
 def about_centre(box3d: Array, face: Array) -> Array:
     """Boxes whose x y z is a face's centre, moved to be about their own centre."""
-    return np.hstack([box3d[:, :3] - _offset(box3d, _FACE_STEPS[face]), box3d[:, 3:]])
+    moved = np.array(box3d, float, order="F")
+    moved[:, :3] -= _offset(box3d, _FACE_STEPS.take(face, axis=0))
+    return moved
 
 
 def corners(box3d: Array) -> Array:

@@ -160,11 +160,12 @@ def _compact(column: Array) -> tuple[Array, int | None]:
     if largest < _LARGEST_INT32:
         places = min(int(math.log10(_LARGEST_INT32 / max(largest, 1))), _MAX_DECIMALS)
         for values in (column[:_TRIED_FIRST], column):
-            integers = np.rint(values * 10.0**places)
-            if not np.array_equal(integers / 10.0**places, values):
+            scaled = values * 10.0**places
+            integers = np.rint(scaled, out=scaled).astype(np.int32, order="C")
+            if (np.divide(scaled, 10.0**places, out=scaled) != values).any():
                 break
         else:
-            return integers.astype(np.int32, order="C"), places
+            return integers, places
     with np.errstate(over="ignore"):
         for values in (column[:_TRIED_FIRST], column):
             single = values.astype(np.float32)

@@ -25,12 +25,13 @@ def detection_side(part: Part) -> Part:
 
 
 def label_columns(labels: Labels) -> dict[str, Array]:
-    solid, face = np.nonzero(~np.isnan(labels.faces[:, :, Z]))
+    stated = np.flatnonzero(~np.isnan(labels.faces[:, :, Z]))
+    solid, face = stated >> 2, stated & 3
     columns = _columns(labels, "label")
     return columns | {
         "faces.label": columns["labels3d.label"][solid],
         "faces.face": face.astype(np.int8),
-        "faces.centre": labels.faces.reshape(-1, 3).take(4 * solid + face, axis=0),
+        "faces.centre": labels.faces.reshape(-1, 3).take(stated, axis=0),
     }
 
 
@@ -44,8 +45,10 @@ def detection_columns(detections: Detections) -> dict[str, Array]:
 def labels_in(table: MatchTable) -> Labels:
     boxes = _boxes(table, "label")
     faces = np.full((len(boxes["box3d"]), 4, 3), np.nan)
-    solid = (np.cumsum(boxes["has_3d"]) - 1)[table["faces.label"]]
-    faces[solid, table["faces.face"]] = table["faces.centre"]
+    solid = (np.cumsum(boxes["has_3d"]) - 1).take(table["faces.label"])
+    places = 3 * (4 * solid + table["faces.face"])
+    for axis, values in enumerate(table["faces.centre"].T):
+        faces.reshape(-1)[places + axis] = values
     return Labels(**boxes, faces=faces)
 
 

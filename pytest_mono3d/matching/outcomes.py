@@ -8,7 +8,7 @@ import numpy as np
 
 from ..config.classes import LEFT_OUT, Classes
 from ..config.settings import Settings
-from ..data.boxes import Array, Detections, Labels, has_area
+from ..data.boxes import Array, Detections, Labels, has_area, take_rows
 from ..data.part import Part
 from .pairs import area, intersecting, match, overlapping
 from .roi import Crop, Crops
@@ -54,7 +54,8 @@ class Matched:
     def found(self) -> Array:
         """(labels,): it is matched at the score threshold."""
         found = np.zeros(len(self.labels), bool)
-        found[self.label_of[self.reaches_threshold & (self.label_of >= 0)]] = True
+        matches = np.flatnonzero(self.reaches_threshold & (self.label_of >= 0))
+        found[self.label_of.take(matches).astype(np.intp)] = True
         return found
 
 
@@ -70,7 +71,7 @@ def match_batch(
     n_frames = [case.n_frames for case in label_side.cases]
     case_of_frame = np.repeat(np.arange(len(n_frames)), n_frames)
     class_of_type = np.array(classes.class_of_type, np.int16)
-    label_class, det_class = class_of_type[labels.type], class_of_type[detections.type]
+    label_class, det_class = class_of_type.take(labels.type), class_of_type.take(detections.type)
     cropping = Crops(crops, case_of_frame, settings)
 
     label_box, clipped = cropping.from_image(labels.box, labels.frame)
@@ -93,13 +94,18 @@ def match_batch(
     threshold = settings.matching.iou_threshold
     rows = np.flatnonzero(kept)
     det, label, _ = match(
-        det_group, det_box, detections.score, label_group[rows], label_box.take(rows, 0), threshold
+        det_group,
+        det_box,
+        detections.score,
+        label_group[rows],
+        take_rows(label_box, rows),
+        threshold,
     )
     label_of = np.full(len(detections), -1, np.int32)
     label_of[det] = rows[label]
 
     stray = np.flatnonzero(counted & (label_of < 0))
-    stray_box, ignored = det_box.take(stray, 0), np.zeros(len(detections), bool)
+    stray_box, ignored = take_rows(det_box, stray), np.zeros(len(detections), bool)
     excuses = [(np.flatnonzero(labels.type == kind), own) for own, kind in classes.lookalikes]
     excusing = [(rows, labels.frame[rows] * stride + own + 1) for rows, own in excuses]
     if settings.model.small_labels == "ignore":
@@ -108,17 +114,17 @@ def match_batch(
     for rows, group in excusing:
         if len(rows):
             for hit, _, _ in overlapping(
-                det_group[stray], stray_box, group, label_box[rows], threshold
+                det_group[stray], stray_box, group, take_rows(label_box, rows), threshold
             ):
                 ignored[stray[hit]] = True
     is_region = np.isin(labels.type, classes.regions)
     if len(rows := np.flatnonzero(is_region)):
-        sides = detections.frame[stray], stray_box, labels.frame[rows], label_box[rows]
+        sides = detections.frame[stray], stray_box, labels.frame[rows], take_rows(label_box, rows)
         for hit, _, shared in intersecting(*sides):
             ignored[stray[hit[shared > area(stray_box[hit]) / 2]]] = True
 
     thresholds = np.array(classes.thresholds(settings.metrics_2d.conf_threshold, settings))
-    of_3d_class = np.array([*classes.is_3d, False])[det_class]
+    of_3d_class = np.array([*classes.is_3d, False]).take(det_class)
     return Matched(
         settings=settings,
         classes=classes,
@@ -133,7 +139,7 @@ def match_batch(
         det_class=det_class,
         det_box=det_box,
         counted=counted & ~ignored,
-        reaches_threshold=detections.score >= thresholds[det_class],
+        reaches_threshold=detections.score >= thresholds.take(det_class),
         label_of=label_of,
         label_findings={
             "labels_left_out": in_view & ~evaluated & ~is_region,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..data.boxes import Array
-from ..data.indexing import batches, place_in_run, run_starts, spans, stable_order
+from ..data.boxes import Array, take_rows
+from ..data.indexing import batches, order_by, place_in_run, run_starts, spans, stable_order
 
 _PAIRS_AT_ONCE = 1 << 16
 _PAIRS_IN_A_WAVE = 1 << 21
@@ -26,13 +26,12 @@ def intersecting(
     group_a: Array, box_a: Array, group_b: Array, box_b: Array
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Batches of same-group pairs whose boxes share an area, with that area."""
-    left_a, right_a = box_a[:, 0].copy(), box_a[:, 2].copy()
-    left_b, right_b = box_b[:, 0].copy(), box_b[:, 2].copy()
-    box_a, box_b = np.ascontiguousarray(box_a), np.ascontiguousarray(box_b)
+    box_a, box_b = np.asfortranarray(box_a), np.asfortranarray(box_b)
+    (left_a, right_a), (left_b, right_b) = box_a.T[::2], box_b.T[::2]
     for a, b in pairs_in_groups(group_a, group_b):
         near = np.flatnonzero((left_a[a] < right_b[b]) & (left_b[b] < right_a[a]))
         a, b = a[near], b[near]
-        shared = shared_area(box_a.take(a, axis=0), box_b.take(b, axis=0))
+        shared = shared_area(take_rows(box_a, a), take_rows(box_b, b))
         near = np.flatnonzero(shared > 0)
         yield a[near], b[near], shared[near]
 
@@ -84,8 +83,8 @@ def greedy(group: Array, priority: Array, chooser: Array, item: Array, liking: A
     contested = np.flatnonzero(~accepted)
     if not len(contested):
         return accepted
-    keys = (-liking[contested], chooser[contested], -priority[contested], group[contested])
-    queue = contested[np.lexsort(keys)]
+    keys = group[contested], -priority[contested], chooser[contested], -liking[contested]
+    queue = contested[order_by(*keys)]
     new_chooser = run_starts(chooser[queue])
     turn = place_in_run(run_starts(group[queue[new_chooser]]))[np.cumsum(new_chooser) - 1]
     queue = queue[stable_order(turn)]
@@ -109,21 +108,30 @@ def match(
     threshold: float,
 ) -> tuple[Array, Array, Array]:
     """The matches (detection, label, IoU). A group is one class in one frame."""
+    candidates = np.bincount(label_group, minlength=det_group.max(initial=0) + 1)[det_group]
+    if candidates.sum() <= _PAIRS_IN_A_WAVE:
+        return _matches(det_group, det_box, score, label_group, label_box, threshold)
+    # So many pairs could fill memory, so the detections go in waves, best ones first.
+    order = np.argsort(-score, kind="stable")
     free, found = np.ones(len(label_group), bool), []
-    for wave in _waves(det_group, score, label_group):
-        rows = np.flatnonzero(free)
-        sides = det_group[wave], det_box.take(wave, 0), label_group[rows], label_box.take(rows, 0)
-        det, label, iou = concatenated(overlapping(*sides, threshold))
-        taken = np.flatnonzero(greedy(sides[0][det], score[wave[det]], det, label, iou))
-        found.append((wave[det[taken]], rows[label[taken]], iou[taken]))
-        free[found[-1][1]] = False
+    for run in batches(candidates[order], _PAIRS_IN_A_WAVE):
+        wave, rows = order[run], np.flatnonzero(free)
+        detections = det_group[wave], det_box[wave], score[wave]
+        det, label, iou = _matches(*detections, label_group[rows], label_box[rows], threshold)
+        found.append((wave[det], rows[label], iou))
+        free[rows[label]] = False
     return concatenated(found)
 
 
-def _waves(det_group: Array, score: Array, label_group: Array) -> list[Array]:
-    """All detections at once; or, where their candidate pairs could fill memory, best ones first."""
-    candidates = np.bincount(label_group, minlength=det_group.max(initial=0) + 1)[det_group]
-    if candidates.sum() <= _PAIRS_IN_A_WAVE:
-        return [np.arange(len(score))]
-    order = np.argsort(-score, kind="stable")
-    return [order[run] for run in batches(candidates[order], _PAIRS_IN_A_WAVE)]
+def _matches(
+    det_group: Array,
+    det_box: Array,
+    score: Array,
+    label_group: Array,
+    label_box: Array,
+    threshold: float,
+) -> tuple[Array, Array, Array]:
+    pairs = overlapping(det_group, det_box, label_group, label_box, threshold)
+    det, label, iou = concatenated(pairs)
+    taken = np.flatnonzero(greedy(det_group[det], score[det], det, label, iou))
+    return det[taken], label[taken], iou[taken]

@@ -108,11 +108,10 @@ def _cropped(
 ) -> tuple[Array, Array]:
     if not crop.is_roi:
         return box, np.zeros(len(box), bool)
-    cropped, clipped = np.empty(box.shape), np.zeros(len(box), bool)
+    cropped, clipped = np.empty(box.shape, order="F"), np.zeros(len(box), bool)
     for column, (start, size) in enumerate([(left, crop.width), (top, crop.height)] * 2):
         shifted = box[:, column] - start
-        cropped[:, column] = inside = np.minimum(np.maximum(shifted, 0), size - 1)
-        clipped |= inside != shifted
+        clipped |= shifted.clip(0, size - 1, out=cropped[:, column]) != shifted
     return cropped, clipped
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.boxes import HEIGHT, LENGTH, WHOLE, WIDTH, YAW, Array, X, Y, Z
+from ..data.boxes import HEIGHT, LENGTH, WHOLE, WIDTH, YAW, Array, X, Y, Z, take_rows
 from ..data.geometry import about_centre, box_iou, face_centres, heading_error
 from ..data.table import ERROR_COLUMNS, ERROR_DECIMALS
 from .outcomes import Matched
@@ -18,21 +18,22 @@ def sample_columns(batch: Matched) -> tuple[dict[str, Array], dict[str, Array]]:
     usable = (
         (batch.label_of >= 0)
         & detections.has_3d
-        & (detections.score >= thresholds[batch.det_class])
+        & (detections.score >= thresholds.take(batch.det_class))
     )
-    usable &= np.array([*batch.classes.is_3d, False])[batch.det_class]
+    usable &= np.array([*batch.classes.is_3d, False]).take(batch.det_class)
     det_of = np.full(len(labels), -1)
-    det_of[batch.label_of[usable]] = np.flatnonzero(usable)
+    matches = np.flatnonzero(usable)
+    det_of[batch.label_of.take(matches).astype(np.intp)] = matches
     label = np.flatnonzero((det_of >= 0) & labels.has_3d)
     det = det_of[label]
 
     label_3d, det_3d = labels.row_3d[label], detections.row_3d[det]
-    truth, guess = labels.box3d.take(label_3d, axis=0), detections.box3d.take(det_3d, axis=0)
+    truth, guess = take_rows(labels.box3d, label_3d), take_rows(detections.box3d, det_3d)
     face = detections.face[det_3d]
     named = face != WHOLE
     stated = labels.faces.reshape(-1, 3).take(4 * label_3d + face * named, axis=0)
     fallback = named & np.isnan(stated[:, Z])
-    reference = np.where((named & ~fallback)[:, None], stated, truth[:, :3])
+    reference = np.where(named & ~fallback, stated.T, truth.T[:3]).T
     if settings.face_fallback == "geometry":
         reference[fallback] = face_centres(truth[fallback], face[fallback])
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..analysis.measure import BY_PLACE, Measure, Metric, View
 from ..analysis.subjects import Tally
 from ..config.settings import Settings
-from ..data.boxes import Array
+from ..data.boxes import Array, take_rows
 from ..matching.outcomes import Matched
 from ..matching.pairs import area, intersecting
 from .detection_2d import MEASURE as DETECTION
@@ -61,11 +61,10 @@ class FalsePositives(Measure):
 
     def columns(self, batch: Matched) -> dict[str, Array]:
         """`false_positives` has a row for each one at the score threshold."""
-        wrong, kept = (
-            np.flatnonzero(batch.confident & (batch.label_of < 0)),
-            np.flatnonzero(batch.kept),
-        )
-        box, label_box = batch.det_box.take(wrong, axis=0), batch.label_box.take(kept, axis=0)
+        wrong = np.flatnonzero(batch.confident & (batch.label_of < 0))
+        has_wrong = np.bincount(batch.detections.frame[wrong], minlength=len(batch.case_of_frame))
+        kept = np.flatnonzero(batch.kept & (has_wrong > 0).take(batch.labels.frame))
+        box, label_box = take_rows(batch.det_box, wrong), take_rows(batch.label_box, kept)
         own_class, label_class = batch.det_class[wrong], batch.label_class[kept]
         det_area, label_area = area(box), area(label_box)
         same, other, nearest = (

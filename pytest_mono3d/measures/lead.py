@@ -10,7 +10,7 @@ from ..analysis.measure import BY_LABEL, BY_PLACE, Evidence, Measure, Metric, Vi
 from ..analysis.slices import Slice
 from ..analysis.subjects import DetectionsAsGiven, Subjects, Tally, kept_labels
 from ..config.settings import Settings
-from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z
+from ..data.boxes import LENGTH, WIDTH, YAW, Array, Boxes, X, Z, take_rows
 from ..data.geometry import about_centre
 from ..data.indexing import run_starts
 from ..matching.outcomes import Matched
@@ -127,12 +127,17 @@ def _tolerated(gap_m: Array) -> Array:
 def _in_path(
     boxes: Boxes, wanted: Array, face: Array | None, half_width_m: float
 ) -> tuple[Array, Array]:
-    """The rows of the wanted boxes that reach into the path, and their gaps in metres."""
+    """The rows of the wanted boxes that reach into the path, and their gaps in metres.
+
+    Those too far ahead to decide anything may be left out.
+    """
     rows, box3d = np.flatnonzero(boxes.has_3d), boxes.box3d
-    # No point of a box is further from another than this, which rules most out with no sine.
-    near = np.abs(box3d[:, X]) - box3d[:, LENGTH] - box3d[:, WIDTH] < half_width_m
+    # No point of a box is further from the stated one than this, which rules most out with no sine.
+    radius_m = (box3d[:, LENGTH] + box3d[:, WIDTH]) * (0.5 if face is None else 1)
+    near = np.abs(box3d[:, X]) - radius_m < half_width_m
+    near &= box3d[:, Z] - radius_m < _tolerated(np.array(_REACH_M)) + 1
     near = np.flatnonzero(near & wanted[rows])
-    box3d = box3d.take(near, axis=0)
+    box3d = take_rows(box3d, near)
     box3d = box3d if face is None else about_centre(box3d, face[near])
     cos, sin = np.abs(np.cos(box3d[:, YAW])), np.abs(np.sin(box3d[:, YAW]))
     across_m = (box3d[:, LENGTH] * cos + box3d[:, WIDTH] * sin) / 2

@@ -10,13 +10,13 @@ from ..analysis.measure import BY_LABEL, Evidence, Measure, Metric, View
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects, Tally, true_rows
 from ..data.boxes import Array
-from ..data.indexing import place_in_run, run_starts, stable_order
 from ..data.table import MatchTable
 from ..matching.outcomes import Matched
 from .errors_3d import is_flipped
 
 _JITTER = {"longitudinal": ("z_m", "depth jitter"), "lateral": ("x_m", "lateral jitter")}
 _SHORT_DELAY_FRAMES = 3
+_NEVER = np.iinfo(np.int64).max
 _WELL_FOUND_SHARE, _WELL_FOUND_FRAMES = 1 / 3, 3
 
 
@@ -83,18 +83,20 @@ class Stability(Measure):
         """`tracks` has each track's first kept label, and its kept labels before the first found."""
         column = batch.label_side.column
         rows = np.flatnonzero(batch.kept & column("labels.tracked"))
-        track = column("labels.track")[rows]
-        order = stable_order(column("frames.position")[batch.labels.frame[rows]])
-        order = order[stable_order(track[order])]
-        rows, is_first = rows[order], run_starts(track[order])
-        starts = np.flatnonzero(is_first)
-        lengths = np.diff(starts, append=len(rows))
-        ages = np.where(batch.found[rows], place_in_run(is_first), len(rows))
-        delays = np.minimum(np.minimum.reduceat(ages, starts), lengths)
-        by_label = np.argsort(rows[starts])
+        track = column("labels.track").take(rows).astype(np.intp)
+        stride = max(len(batch.labels), 1)
+        # In order of time, and then of rows, so that no two are equal.
+        times = (
+            column("frames.position").take(batch.labels.frame.take(rows)) * np.int64(stride) + rows
+        )
+        first, first_found = np.full((2, stride), _NEVER)
+        np.minimum.at(first, track, times)
+        np.minimum.at(first_found, track, np.where(batch.found[rows], times, _NEVER))
+        delays = np.bincount(track[times < first_found[track]], minlength=stride)
+        starts = np.flatnonzero(times == first[track])
         return {
-            "tracks.label": rows[starts][by_label],
-            "tracks.delay": delays[by_label].astype(np.int32),
+            "tracks.label": rows[starts],
+            "tracks.delay": delays[track[starts]].astype(np.int32),
         }
 
     def tally(self, view: View, metric: Metric) -> Tally:

@@ -4,6 +4,7 @@ import codecs
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..errors import InputError
 from ..wording import printable
@@ -44,17 +45,15 @@ def read_many(
         try:
             for index, name in enumerate(names[start : start + _READS_IN_FLIGHT], start):
                 try:
-                    descriptors[index] = descriptor = os.open(name, _FLAGS, dir_fd=folder)
-                    if sys.platform == "linux":
-                        os.posix_fadvise(descriptor, 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
+                    descriptors[index] = os.open(name, _FLAGS, dir_fd=folder)
                 except OSError as error:
                     failed[index] = Unreadable(0, f"cannot be read: {error.strerror}")
+            _announce(list(descriptors.values()))
             for index, descriptor in descriptors.items():
                 try:
-                    if index not in failed:
-                        data = os.read(descriptor, _FIRST_READ)
-                        is_whole = len(data) < _FIRST_READ
-                        contents[index] = data if is_whole else _with_the_rest(data, descriptor)
+                    data = os.read(descriptor, _FIRST_READ)
+                    is_whole = len(data) < _FIRST_READ
+                    contents[index] = data if is_whole else _with_the_rest(data, descriptor)
                 except OSError as error:
                     failed[index] = Unreadable(0, f"cannot be read: {error.strerror}")
                 except Unreadable as error:
@@ -63,6 +62,18 @@ def read_many(
             for descriptor in descriptors.values():
                 os.close(descriptor)
     return contents, failed
+
+
+def _announce(descriptors: list[int]) -> None:
+    """Have the disk fetch these files side by side, unless the first is in memory already."""
+    if sys.platform != "linux" or len(descriptors) < 2:
+        return
+    with suppress(OSError):
+        if os.preadv(descriptors[0], [bytearray(1)], 0, os.RWF_NOWAIT):
+            return
+    with suppress(OSError):
+        for descriptor in descriptors:
+            os.posix_fadvise(descriptor, 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
 
 
 def _with_the_rest(data: bytes, descriptor: int) -> bytes:
