@@ -1,5 +1,6 @@
 """Large array steps release Python's lock, so a second thread nearly halves their time."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -14,5 +15,22 @@ def on_two_cores(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`function` of each item, in order. Each should take a millisecond or more."""
     if len(items) < _FEWEST_ITEMS:
         return list(map(function, items))
-    with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(function, items))
+    todo, results, errors = iter(range(len(items))), dict[int, R](), dict[int, Exception]()
+
+    def work() -> None:
+        try:
+            for index in todo:
+                results[index] = function(items[index])
+        except Exception as error:
+            errors[index] = error
+        finally:
+            deque(todo, maxlen=0)  # After a failure or Ctrl-C, the other thread begins no more.
+
+    # This thread works too: a new one cannot use the memory that this one has freed.
+    with ThreadPoolExecutor(1) as thread:
+        other = thread.submit(work)
+        work()
+        other.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]

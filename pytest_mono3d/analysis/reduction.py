@@ -1,14 +1,12 @@
 """Reduce tallies on many slices at once. A report and a gate get the same bits."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..data.boxes import Array
 from ..data.indexing import batches
-from ..threads import on_two_cores
 from .slices import Slice
 from .subjects import Subjects, Tally
 
@@ -58,8 +56,8 @@ def reduce_tallies(
             subjects = tally.subjects
             runs.clear()
             runs = _in_runs(slices, subjects)
-        reduce = partial(_reduced, tally, slices, {metric.statistic for metric in wanted})
-        for run, reduced in zip(runs, on_two_cores(reduce, runs), strict=True):
+        for run in runs:
+            reduced = _reduced(tally, slices, {metric.statistic for metric in wanted}, run)
             for metric in wanted:
                 kind = int if metric.statistic == "count" else float
                 values = reduced[metric.statistic].tolist()

@@ -1,6 +1,7 @@
 """An evaluation's report: every measure's figures on the configured slices, as plain JSON values."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from ..analysis.figures import Figures
@@ -12,23 +13,30 @@ from ..measures import measures_on
 from ..measures.detection_2d import NO_SCORE_REACHES
 from ..measures.findings import MEASURE as FINDINGS
 from ..measures.findings import finding_lines
+from ..threads import on_two_cores
 
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
-#: From here on, what each measure has worked out is dropped before the next one starts.
+#: From here on, two measures run at a time, and each drops what it has worked out.
 _LABELS_IN_A_LARGE_TABLE = 200_000
 
 
 def evaluation_report(figures: Figures) -> Report:
     settings = figures.table.settings
     report: Report = {"format_version": REPORT_VERSION, "evaluation_config": as_builtins(settings)}
-    is_large = figures.table.length("labels") > _LABELS_IN_A_LARGE_TABLE
-    for measure in measures_on(settings):
-        with figures.table.borrowed() as table:
-            section = measure_section(Figures(table) if is_large else figures, measure)
-        if section is not None:
-            report[measure.report_key] = section
-    return report
+    measures = measures_on(settings)
+    if figures.table.length("labels") > _LABELS_IN_A_LARGE_TABLE:
+        longest_first = sorted(measures, key=lambda measure: -len(measure.metrics))
+        made = on_two_cores(partial(_section_in_one_pass, figures.table), longest_first)
+        sections = dict(zip(longest_first, made, strict=True))
+    else:
+        sections = {measure: measure_section(figures, measure) for measure in measures}
+    return report | {m.report_key: sections[m] for m in measures if sections[m] is not None}
+
+
+def _section_in_one_pass(table: MatchTable, measure: Measure) -> Report | None:
+    with table.borrowed() as borrowed:
+        return measure_section(Figures(borrowed), measure)
 
 
 def measure_section(figures: Figures, measure: Measure) -> Report | None:
