@@ -81,18 +81,19 @@ class Lines(Rows):
         # A token takes in the blanks that follow it, all but the last.
         self._starts, self._next_starts = edges[:-1], edges[1:]
         controls = np.flatnonzero(data < _SPACE)
-        newlines = controls[data[controls] == _NEWLINE]
+        newlines = controls.compress(data.take(controls) == _NEWLINE)
         first_token = np.searchsorted(self._starts, newlines)
         count = np.diff(first_token)
         filled = np.flatnonzero(count)
         self._line_starts = newlines[filled] + 1
         self._file_starts = file_starts
         self.first, self.count = first_token[filled], count[filled]
-        file_of_line = np.searchsorted(file_starts, self._line_starts, "right") - 1
-        self.frame = frames[file_of_line]
+        first_lines = np.searchsorted(self._line_starts, file_starts)
+        rows_of_file = np.diff(first_lines, append=len(filled))
+        self.frame = np.repeat(frames, rows_of_file)
         self._is_garbled = np.zeros(len(filled), bool)
 
-        for file in np.flatnonzero(np.bincount(file_of_line) > shape.max_rows):
+        for file in np.flatnonzero(rows_of_file > shape.max_rows):
             faults.add(frames[file], 0, shape.too_many_rows)
         if len(controls) > len(newlines):
             self._refuse_binary(data, controls, frames)
@@ -115,14 +116,17 @@ class Lines(Rows):
 
     def numbers(self, rows: Array | slice, fields: Sequence[int] | Array) -> Array:
         """(rows, fields) values. Counts from field 0."""
-        values: Array = self._values.take(np.asarray(fields)[:, None] + self.first[rows]).T
-        return values
+        first = self.first[rows]
+        values = np.empty((len(fields), len(first)))
+        for field, column in zip(fields, values if len(first) else (), strict=False):
+            self._values[field:].take(first, out=column, mode="clip")
+        return values.T
 
     def require_numbers(self, words_at: Sequence[int], name: Callable[[int, int], str]) -> None:
         """Every field outside `words_at` must be a finite number. `name(count, field)` names one."""
         stray = self._is_word.copy()
         for field in words_at:
-            stray[self.first[self.count > field] + field] = False
+            stray[self.first.compress(self.count > field) + field] = False
         if not stray.any():
             return
         tokens = spans(self.first, np.minimum(self.count, max(self._shape.counts)))
@@ -271,7 +275,8 @@ def _joined(
     padding = b" " * _PADDING
     text = b"\n".join([b"", *files, padding])
     plain = text.isascii() and not any(mark in text for mark in (b"\r", b"#", b","))
-    if not plain or len(text) > _LARGE_FILE_BYTES:
+    sizes = np.fromiter(map(len, files), np.intp, len(files))
+    if not plain or sizes.max(initial=0) > _LARGE_FILE_BYTES:
         cleaned = []
         for frame, data in zip(frames.tolist(), files, strict=True):
             try:
@@ -279,10 +284,9 @@ def _joined(
             except Unreadable as error:
                 faults.add(frame, *error.args)
                 cleaned.append(b"")
-        files = cleaned
-        text = b"\n".join([b"", *files, padding])
-    sizes = np.fromiter(map(len, files), np.intp, len(files)) + 1
-    return text, np.cumsum(sizes) - sizes + 1
+        text = b"\n".join([b"", *cleaned, padding])
+        sizes = np.fromiter(map(len, cleaned), np.intp, len(cleaned))
+    return text, np.cumsum(sizes + 1) - sizes
 
 
 def _cleaned(data: bytes, shape: LineShape) -> bytes:

@@ -13,7 +13,7 @@ from ..data.indexing import batches
 from .faults import Faults
 
 # A block's arrays stay in the processor's cache, and a long clip needs no more memory than a short.
-_BLOCK_BYTES = 1 << 19
+_BLOCK_BYTES = 1 << 20
 
 BoxesT = TypeVar("BoxesT", bound=Boxes)
 

@@ -23,6 +23,7 @@ from ..config.settings import Config
 from ..data.boxes import Array
 from ..data.indexing import run_starts
 from ..errors import InputError
+from ..threads import on_two_cores
 from .arrow_columns import WrongValue, distinct, numbers, repeated_word
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS
 from .files import fault_in
@@ -96,21 +97,18 @@ def content_digest(file: TableFile) -> bytes:
 
 def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:
     """The cases in name order. Reads the column `case` and nothing else."""
-    blocks: list[tuple[list[RowGroup], set[str]]] = []
+    runs: list[list[RowGroup]] = []
     total = rows = 0
     for file in files:
         for group in _groups_of(file):
             if (total := total + group.rows) > MAX_ROWS:
                 raise fault_in(file.path, 0, f"over the limit of {MAX_ROWS:,} rows in a table")
-            if not blocks or rows + group.rows > _BLOCK_ROWS:
-                blocks.append(([], set()))
+            if not runs or rows + group.rows > _BLOCK_ROWS:
+                runs.append([])
                 rows = 0
-            blocks[-1][0].append(group)
+            runs[-1].append(group)
             rows += group.rows
-    for groups, cases in blocks:
-        names, index = Block(tuple(groups)).names(CASE)
-        used = np.unique(index[run_starts(index)])
-        cases.update(names[number] for number in used.tolist())
+    blocks = list(zip(runs, on_two_cores(_cases_in, runs), strict=True))
 
     every = sorted({case for _, cases in blocks for case in cases})
     # In a shuffled table each case is in most blocks, and one sort then serves them all.
@@ -123,6 +121,11 @@ def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:
         for case in cases:
             found[case].append(block)
     return found
+
+
+def _cases_in(groups: Sequence[RowGroup]) -> set[str]:
+    values, index = Block(tuple(groups)).converted(CASE, distinct)
+    return {_as_name(values[number]) for number in set(index[run_starts(index)].tolist())}
 
 
 @dataclass(frozen=True)
