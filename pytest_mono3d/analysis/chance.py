@@ -8,15 +8,16 @@ more or larger mistakes never excuse a loss.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from ..data.boxes import Array
-from ..data.indexing import spans
+from ..data.indexing import run_starts, spans
 from .cells import Membership, membership
 from .measure import Evidence
-from .noise import Noise, Sums, levelling, noise_of, ratio, sums_by_cell
+from .noise import Noise, Sums, levelling, noise_of, ratio
 from .slices import Slice
 from .swaps import is_consistent
 
@@ -73,21 +74,32 @@ class _Units:
         return np.add.reduceat(values.take(self.cell), self.first)
 
     def by_clip(self, values: Array) -> Array:
-        return np.add.reduceat(values, np.flatnonzero(self.starts_clip))
+        return np.add.reduceat(values, self._first_of_clip)
 
     def by_slice(self, values: Array) -> Array:
-        return np.bincount(self.slice, values, self.n_slices)
+        sums, first = np.zeros(self.n_slices), self._first_of_slice
+        sums[self.slice[first]] = np.add.reduceat(values, first)
+        return sums
 
     def squared_by_clip(self, values: Array) -> Array:
         """(slices,): the sum over clips of the square of the clip's sum."""
-        return np.bincount(self.slice[self.starts_clip], self.by_clip(values) ** 2, self.n_slices)
+        owner = self.slice[self._first_of_clip]
+        return np.bincount(owner, self.by_clip(values) ** 2, self.n_slices)
+
+    @cached_property
+    def _first_of_slice(self) -> Array:
+        return np.flatnonzero(run_starts(self.slice))
+
+    @cached_property
+    def _first_of_clip(self) -> Array:
+        return np.flatnonzero(self.starts_clip)
 
 
 def assess(evidence: Evidence, slices: Sequence[Slice], budgets: Array) -> Assessment:
     """`budgets` is each slice's allowed chance of a false alarm."""
     pairs, old_cell, new_cell = membership(evidence.old.subjects, evidence.new.subjects, slices)
-    old = sums_by_cell(evidence.old, old_cell, len(pairs.cells))
-    new = sums_by_cell(evidence.new, new_cell, len(pairs.cells))
+    old = Sums(evidence.old, old_cell, len(pairs.cells))
+    new = Sums(evidence.new, new_cell, len(pairs.cells))
     units = _Units.of(pairs)
     loss, weight, new_loss = map(units.from_cells, (old.loss, old.weight, new.loss))
     change = new_loss - loss

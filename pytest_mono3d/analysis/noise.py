@@ -1,6 +1,7 @@
 """How one model's loss spreads by chance, as the baseline shows it. `cells` explains the terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,13 +18,25 @@ _INDEPENDENT_UNITS = 3.0
 _MOST_PER_TRACK = 6
 
 
-@dataclass(frozen=True)
 class Sums:
-    """A value for each cell."""
+    """A tally's sums for each cell. `cell` is each subject's."""
 
-    loss: Array
-    weight: Array
-    squares: Array
+    def __init__(self, tally: Tally, cell: Array, n_cells: int) -> None:
+        values, weights = tally.values.astype(np.float64, copy=False), tally.weights
+        if tally.subjects.table.shared_frames is not None or np.isnan(values.sum()):
+            usable = tally.subjects.shared & ~np.isnan(values)
+            cell, values = cell[usable], values[usable]
+            weights = None if weights is None else weights[usable]
+        self._values, self._weights, self._cell = values, weights, cell.astype(np.intp, copy=False)
+        self.loss, self.weight = (
+            np.bincount(self._cell, w, n_cells).astype(np.float64) for w in (values, weights)
+        )
+
+    @cached_property
+    def squares(self) -> Array:
+        squares = np.square(self._values)
+        squares = squares if self._weights is None else ratio(squares, self._weights)
+        return np.bincount(self._cell, squares, len(self.loss))
 
 
 @dataclass(frozen=True)
@@ -46,21 +59,6 @@ class Noise:
     within_clips: float
     #: For events, which have no weights: the variance and the size of one more.
     event: tuple[float, float]
-
-
-def sums_by_cell(tally: Tally, cell: Array, n_cells: int) -> Sums:
-    values, weights = tally.values.astype(np.float64, copy=False), tally.weights
-    if tally.subjects.table.shared_frames is not None or np.isnan(values.sum()):
-        usable = tally.subjects.shared & ~np.isnan(values)
-        cell, values, weights = (
-            cell[usable],
-            values[usable],
-            None if weights is None else weights[usable],
-        )
-    cell = cell.astype(np.intp)
-    loss, weight = (np.bincount(cell, w, n_cells).astype(np.float64) for w in (values, weights))
-    squares = values * values if weights is None else ratio(values * values, weights)
-    return Sums(loss, weight, np.bincount(cell, squares, n_cells))
 
 
 def noise_of(cells: Cells, old: Sums, new: Sums) -> Noise:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.boxes import Array
 from ..data.table import MatchTable
-from .axes import AXES, CLASS
+from .axes import AXES, CASES, CLASS
 from .measure import Metric
-from .slices import Axis, CaseAxis, Slice
+from .slices import Axis, Slice
 
 
 def searched_slices(table: MatchTable, metric: Metric, within: Slice) -> tuple[list[Slice], Array]:
@@ -42,13 +42,17 @@ def _searched(
     bases = [within] if within.class_name or not metric.needs_class else []
     bases += [] if within.class_name else [within.cut(CLASS, name) for name in classes]
     flat = set(table.classes.names) - set(table.classes.names_3d)
-    slices = []
-    for base, cut in product(bases, cuts):
-        is_case = any(isinstance(axis, CaseAxis) and axis.key == "cases" for axis, _ in cut)
-        has_place = any(axis.zones for axis, _ in cut)
-        # A class in one case is too small to judge, and a 2D class has no place.
-        if not (is_case and base is not within) and not (has_place and base.class_name in flat):
-            slices.append(Slice((*base.filters, *cut)))
-    kinds = [frozenset(axis.key for axis, _ in where if axis is not CLASS) for where in slices]
+    with_kinds = [
+        (tuple(cut), frozenset(axis.key for axis, _ in cut), any(axis.zones for axis, _ in cut))
+        for cut in cuts
+    ]
+    slices, kinds = [], []
+    for base in bases:
+        is_flat = base.class_name in flat
+        for cut, kind, has_place in with_kinds:
+            # A class in one case is too small to judge, and a 2D class has no place.
+            if not (CASES.key in kind and base is not within) and not (has_place and is_flat):
+                slices.append(Slice((*base.filters, *cut)))
+                kinds.append(kind)
     sizes = Counter(kinds)
     return slices, np.array([1 / len(sizes) / sizes[kind] for kind in kinds])

@@ -35,7 +35,10 @@ def is_consistent(worse_by_block: Array, budgets: Array) -> Array:
     A trade is as bad exactly if the traded blocks' changes sum to at most zero. So making any
     block worse can only turn False into True.
     """
-    consistent: Array = _log_chance_bound(worse_by_block) <= np.log(budgets)
+    # Each block that is worse at most halves the bound, so most slices of a search need none.
+    rows = np.flatnonzero(0.5 ** np.count_nonzero(worse_by_block > 0, axis=1) <= 2 * budgets)
+    consistent = np.zeros(len(budgets), bool)
+    consistent[rows] = _log_chance_bound(worse_by_block[rows]) <= np.log(budgets[rows])
     for row in np.flatnonzero(~consistent & (budgets >= _COUNTABLE)).tolist():
         as_bad = np.count_nonzero(np.einsum("db,b->d", _halves(), worse_by_block[row]) <= 0)
         consistent[row] = (as_bad + 1) / (_DRAWS + 1) <= budgets[row]
