@@ -28,6 +28,7 @@ class Change:
     model2: float | None
     #: Gives how the change varies over halves of the cases. A passing gate never needs that.
     find_spread: Callable[[], Array | None] = field(default=lambda: None, repr=False)
+    _found: list[Array | None] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @property
     def diff(self) -> float | None:
@@ -37,23 +38,24 @@ class Change:
     def percent(self) -> float | None:
         return 100 * self.diff / abs(self.model1) if self.diff is not None and self.model1 else None
 
-    @cached_property
+    @property
     def _spread(self) -> Array | None:
-        spread = self.find_spread()
-        return None if spread is None else np.sort(spread)
+        """No `cached_property`, which under Python 3.11 would make other threads wait."""
+        if not self._found:
+            spread = self.find_spread()
+            self._found.append(None if spread is None else np.sort(spread))
+        return self._found[0]
 
     def interval(self, level: float = 0.95) -> tuple[float, float] | None:
         if not 0 < level < 1:
             raise ConfigError(
                 f"an interval's level lies between 0 and 1, such as 0.95; got {level}"
             )
-        if self.diff is None or self._spread is None:
+        if self.diff is None or (spread := self._spread) is None:
             return None
-        outside = int((1 - level) / 2 * len(self._spread))
+        outside = int((1 - level) / 2 * len(spread))
         # Rounded, so that halves with no change give exactly zero.
-        low, high = (
-            round(self.diff + float(self._spread[i]), 12) + 0.0 for i in (outside, -1 - outside)
-        )
+        low, high = (round(self.diff + float(spread[i]), 12) + 0.0 for i in (outside, -1 - outside))
         return low, high
 
 

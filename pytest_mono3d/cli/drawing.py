@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from ..views.scene import Scene
 from ..views.worst_list import WorstListing
 from ..wording import counted, file_name, printable
 from .overrides import config_of
-from .process_pool import pool
+from .process_pool import map_on_pool
 from .progress_bar import progress
 from .workers import evaluator, worker_count
 
@@ -82,9 +82,10 @@ def run_show(arguments: Namespace) -> None:
     size, missing = (config.image.width, config.image.height), list(scenes.without_image)
     found = [(scene, images.find(scene.case, scene.frame), size) for scene in scenes]
     most = worker_count(config, len(found) // _FRAMES_FOR_A_WORKER)
-    processes = pool(most) if most > 1 else nullcontext()
-    with processes as workers, progress("frames", len(found)) as advance:
-        drawn = (workers.map if workers else map)(_drawn, found)
+    with (
+        closing(map_on_pool(most, _drawn, found)) as drawn,
+        progress("frames", len(found)) as advance,
+    ):
         for (scene, path, _), (picture, actual) in zip(found, drawn, strict=True):
             if path and actual is None:
                 missing.append((scene.case, scene.frame))

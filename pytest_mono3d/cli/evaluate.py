@@ -2,6 +2,7 @@
 
 import time
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from ..render.output import MATCHES_START, left_from_earlier, write_evaluation_reports
@@ -10,7 +11,8 @@ from ..store.replacing import require_replaceable
 from ..store.table_files import MATCHES_FILE
 from ..wording import counted, listing, printable
 from .overrides import config_of
-from .workers import evaluator
+from .process_pool import map_on_pool
+from .workers import evaluator, workers_for_parts
 
 
 def run_eval(arguments: Namespace) -> None:
@@ -27,6 +29,7 @@ def run_eval(arguments: Namespace) -> None:
             result.report,
             config.output,
             arguments.save_detailed_matches,
+            each=partial(map_on_pool, workers_for_parts(config, result.table)),
         )
     print(result)
     print(f"\nWritten to {printable(folder)}")

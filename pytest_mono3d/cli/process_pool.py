@@ -5,9 +5,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from typing import TypeVar
+
+from ..engine.running import dead_worker_named
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @contextmanager
@@ -23,6 +30,23 @@ def pool(size: int) -> Iterator[Executor]:
     finally:
         processes.shutdown(cancel_futures=True)
         gc.unfreeze()
+
+
+def map_on_pool(
+    size: int, function: Callable[[T], R], items: Iterable[T]
+) -> Generator[R, None, None]:
+    """As `map`. Only a few items and results are in memory at a time."""
+    if size < 2:
+        yield from map(function, items)
+        return
+    with pool(size) as processes, dead_worker_named():
+        begun = deque[Future[R]]()
+        for item in items:
+            begun.append(processes.submit(function, item))
+            if len(begun) > size:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
 
 
 def _start_worker() -> None:

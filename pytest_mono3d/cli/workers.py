@@ -16,6 +16,7 @@ from ..api.evaluation import checked_result
 from ..api.result import Result
 from ..config.merging import ConfigSource
 from ..config.settings import Config
+from ..data.table import MatchTable
 from ..engine.batches import frames_in_a_case
 from ..engine.loading import load_config
 from ..engine.running import Runner, in_turn, on_executor, run_dataset
@@ -73,6 +74,11 @@ def _temporary_file() -> Iterator[IO[bytes]]:
 
 def _is_large(dataset: Dataset) -> bool:
     return frames_in_a_case(dataset) * len(dataset) >= _FRAMES_WORTH_A_POOL
+
+
+def workers_for_parts(config: Config, table: MatchTable) -> int:
+    is_large = table.length("frames") >= _FRAMES_WORTH_A_POOL
+    return worker_count(config, len(table.parts)) if is_large else 1
 
 
 def worker_count(config: Config, jobs: int) -> int:

@@ -21,9 +21,13 @@ class Recent:
     """What has gone longest without use is dropped first. Threads may share one."""
 
     def __init__(self, budget_bytes: int) -> None:
-        self._spare_bytes = budget_bytes
+        self._budget_bytes = self._spare_bytes = budget_bytes
         self._kept = OrderedDict[Hashable, Any]()
         self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process starts with an empty one."""
+        return Recent, (self._budget_bytes,)
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._kept

@@ -100,8 +100,10 @@ class MatchTable:
         """A column at `rows`. If they rise or are few, the whole column is never made."""
         group = name.partition(".")[0]
         is_complete = all(name in part.arrays for part in self.parts)
-        if name in self.recent or len(self.parts) < 2 or not is_complete or not len(rows):
+        if name in self.recent or len(self.parts) < 2 or not is_complete:
             return self[name].take(rows, axis=0)
+        if not len(rows):
+            return self._piece(name, 0, rows)
         if rows.min() < 0 or not (len(rows) * _SPARSE < self.length(group) or _rise(rows)):
             return self[name].take(rows, axis=0)
         return self.gathered(group, rows, lambda index, own: self._piece(name, index, own))
@@ -128,7 +130,7 @@ class MatchTable:
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, once for this table."""
         if key not in self._derived:
-            self._derived[key] = make()
+            self._derived.setdefault(key, make())  # Two threads then get the same one.
         made: T = self._derived[key]
         return made
 

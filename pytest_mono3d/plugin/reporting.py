@@ -3,18 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Final, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from ..api.comparison import Comparison
+from ..document import Document
 from ..errors import Mono3DError
 from ..gates.rulings import Rulings
 from ..render.comparison_text import comparison_document
 from ..render.evaluation_text import evaluation_document
-from ..render.output import left_from_earlier, write_comparison, write_evaluation, write_page
-from ..render.page import SuiteRun
+from ..render.output import left_from_earlier, write_comparison, write_evaluation
+from ..render.page import SuiteRun, drawings, page
 from ..render.run_outcome import RunOutcome
 from ..render.verdicts import run_summary
 from ..store.atomic import Staging, staged
@@ -89,26 +92,27 @@ def _write_suite(
     """A suite that could not be evaluated still gets its page, with the failures that say why."""
     result = _if_possible(suite.result)
     comparison = _if_possible(suite.comparison) if suite.config.baseline else None
-    documents = []
-    if comparison:
-        rulings = Rulings(record.verdicts, record.standing)
-        report = judged_report(comparison.report, comparison.pairing.new.table, rulings.of_figure)
-        write_comparison(staging, folder, report, comparison.pairing, _FORMATS)
-        documents.append(comparison_document(report))
-    if result:
-        write_evaluation(
-            staging,
-            folder,
-            result.figures,
-            result.make_report,
-            replace(suite.config.output, formats=_FORMATS),
-            False,
-            label,
-        )
-        documents.append(evaluation_document(result.report, label))
     figures = result.figures if result else None
     pairing = comparison.pairing if comparison else None
-    write_page(staging, folder / PAGE_FILE, documents, figures, pairing, record.file.name, run)
+    with ThreadPoolExecutor(1) as thread:
+        drawn = thread.submit(drawings, figures, pairing, run.verdicts)
+        documents = [_write_comparison(staging, folder, comparison, record)] if comparison else []
+        if result:
+            output = replace(suite.config.output, formats=_FORMATS)
+            write_evaluation(
+                staging, folder, result.figures, result.make_report, output, False, label
+            )
+            documents.append(evaluation_document(result.report, label))
+    staging.write(folder / PAGE_FILE, page(record.file.name, documents, drawn.result(), run))
+
+
+def _write_comparison(
+    staging: Staging, folder: Path, comparison: Comparison, record: SuiteRecord
+) -> Document:
+    rulings = Rulings(record.verdicts, record.standing)
+    report = judged_report(comparison.report, comparison.pairing.new.table, rulings.of_figure)
+    write_comparison(staging, folder, report, comparison.pairing, _FORMATS)
+    return comparison_document(report)
 
 
 def _if_possible(make: Callable[[], T]) -> T | None:

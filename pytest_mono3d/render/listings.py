@@ -15,6 +15,8 @@ from ..views.comparison_report import match_statistics
 from ..views.object_table import places
 from ..views.objects import entries, gt_ids
 
+#: Like `map`, for work on the parts of a table that other processes may do.
+Map = Callable[[Callable[[MatchTable], Any], Iterable[MatchTable]], Iterable[Any]]
 #: By frame and class, a case's entries.
 Frames = dict[str, dict[str, list[Any]]]
 
@@ -29,13 +31,13 @@ def as_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
-def write_detailed_matches(table: MatchTable, file: IO[bytes]) -> None:
-    def cases() -> Iterator[tuple[str, Frames]]:
-        for part in table.by_part():
-            yield from _by_case(part, part["samples.label"], entries)
-
-    _write_cases(file, cases())
+def write_detailed_matches(table: MatchTable, file: IO[bytes], each: Map = map) -> None:
+    _write_cases(file, each(_detailed_cases, table.by_part()))
     file.write(b"\n")
+
+
+def _detailed_cases(part: MatchTable) -> bytes:
+    return _by_case(part, part["samples.label"], entries)
 
 
 def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]) -> None:
@@ -44,7 +46,7 @@ def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]
     positions = [_positions(side.table) for side in (pairing.old, pairing.new)]
     is_common = (positions[0] >= 0) & (positions[1] >= 0)
 
-    def cases() -> Iterator[tuple[str, Frames]]:
+    def cases() -> Iterator[bytes]:
         start = 0
         for part in table.by_part():
             own = slice(start, start + part.length("labels"))
@@ -54,7 +56,7 @@ def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]
                     map(_Common, gt_ids(part, rows), *(p[own][rows].tolist() for p in positions))
                 )
 
-            yield from _by_case(part, np.flatnonzero(is_common[own]), common)
+            yield _by_case(part, np.flatnonzero(is_common[own]), common)
             start = own.stop
 
     head = {
@@ -88,7 +90,8 @@ def _positions(table: MatchTable) -> Array:
 
 def _by_case(
     table: MatchTable, labels: Array, items_of: Callable[[MatchTable, Array], list[Any]]
-) -> Iterable[tuple[str, Frames]]:
+) -> bytes:
+    """A line for each case."""
     rows, first = _in_lists(table, labels)
     items, starts = items_of(table, rows), np.flatnonzero(first).tolist()
     cases: dict[str, Frames] = {case.name: {} for case in table.cases}
@@ -100,17 +103,11 @@ def _by_case(
     )
     for (case, frame, class_name), start, stop in lists:
         cases[case].setdefault(frame, {})[class_name] = items[start:stop]
-    return cases.items()
+    encode = msgspec.json.encode
+    return b",\n".join(encode(name) + b": " + encode(frames) for name, frames in cases.items())
 
 
-def _write_cases(file: IO[bytes], cases: Iterable[tuple[str, Frames]]) -> None:
-    for index, (name, frames) in enumerate(cases):
-        file.writelines(
-            [
-                b",\n" if index else b"{\n",
-                msgspec.json.encode(name),
-                b": ",
-                msgspec.json.encode(frames),
-            ]
-        )
+def _write_cases(file: IO[bytes], parts: Iterable[bytes]) -> None:
+    for index, lines in enumerate(filter(None, parts)):
+        file.writelines([b",\n" if index else b"{\n", lines])
     file.write(b"\n}")

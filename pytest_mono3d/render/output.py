@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Report
 from ..analysis.pairing import Pairing
 from ..config.settings import OutputSettings
+from ..data.table import MatchTable
 from ..document import Document, as_markdown, as_text
 from ..store.atomic import Staging
 from ..store.detailed import DETAILED_FILE
@@ -17,10 +18,7 @@ from ..views.evaluation_report import case_report
 from ..wording import file_name
 from .comparison_text import comparison_document
 from .evaluation_text import evaluation_document
-from .listings import as_json, write_detailed_matches
-
-if TYPE_CHECKING:
-    from .page import SuiteRun
+from .listings import Map, as_json, write_detailed_matches
 
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
@@ -59,6 +57,7 @@ def write_evaluation_reports(
     output: OutputSettings,
     detailed_matches: bool,
     name: str | None = None,
+    each: Map = map,
 ) -> None:
     """All of an evaluation's files but the match table."""
     table = figures.table
@@ -67,13 +66,15 @@ def write_evaluation_reports(
     if "html" in output.formats:
         write_page(staging, folder / report_name(EVALUATION, "html"), [document], figures)
     if output.per_case_reports:
-        for case in map(case_report, table.by_case()):
-            staging.write(
-                folder / PER_CASE_FOLDER / f"{file_name(case['case'])}.json", as_json(case)
-            )
+        for case, text in chain.from_iterable(each(_case_reports, table.by_part())):
+            staging.write(folder / PER_CASE_FOLDER / f"{file_name(case)}.json", text)
     if detailed_matches:
         with staging.open(folder / DETAILED_FILE) as file:
-            write_detailed_matches(table, file)
+            write_detailed_matches(table, file, each)
+
+
+def _case_reports(part: MatchTable) -> list[tuple[str, bytes]]:
+    return [(report["case"], as_json(report)) for report in map(case_report, part.by_case())]
 
 
 def write_comparison(
@@ -96,11 +97,11 @@ def write_page(
     figures: Figures | None,
     pairing: Pairing | None = None,
     title: str = "",
-    run: "SuiteRun | None" = None,
 ) -> None:
-    from .page import page
+    from .page import drawings, page
 
-    staging.write(path, page(title or documents[0].title, documents, figures, pairing, run))
+    drawn = drawings(figures, pairing)
+    staging.write(path, page(title or documents[0].title, documents, drawn, None))
 
 
 def left_from_earlier(folder: Path, written: Collection[Path]) -> list[str]:

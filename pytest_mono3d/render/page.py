@@ -45,16 +45,10 @@ class SuiteRun:
 
 
 def page(
-    title: str,
-    documents: Sequence[Document],
-    figures: Figures | None,
-    pairing: Pairing | None,
-    run: SuiteRun | None,
+    title: str, documents: Sequence[Document], drawn: Mapping[str, Any], run: SuiteRun | None
 ) -> str:
-    new, verdicts = pairing.new if pairing else figures, run.verdicts if run else ()
-    values: dict[str, Any] = {"views": None, "gate_objects": {}, "case_index": {}}
-    if new:
-        values = _drawn(new, pairing, verdicts[:_MOST_ROWS])
+    """`drawn` comes from `drawings`."""
+    verdicts = run.verdicts if run else ()
     tests = sorted(run.tests if run else (), key=lambda test: WORST_FIRST.index(test.status))
     return framed_page(
         "page.html",
@@ -69,9 +63,18 @@ def page(
         most_details=_MOST_DETAILS,
         longest_message=_LONGEST_MESSAGE,
         documents=documents,
-        compared=pairing is not None,
-        **values,
+        **drawn,
     )
+
+
+def drawings(
+    figures: Figures | None, pairing: Pairing | None, verdicts: Sequence[Verdict] = ()
+) -> dict[str, Any]:
+    """All that a page shows of the tables themselves, which needs no report."""
+    new = pairing.new if pairing else figures
+    blank: dict[str, Any] = {"views": None, "gate_objects": {}, "case_index": {}}
+    values = _drawn(new, pairing, verdicts[:_MOST_ROWS]) if new else blank
+    return values | {"compared": pairing is not None}
 
 
 def _drawn(new: Figures, pairing: Pairing | None, verdicts: Sequence[Verdict]) -> dict[str, Any]:

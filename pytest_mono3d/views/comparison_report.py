@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..analysis.axes import DISTANCE, LATERAL, of_class
-from ..analysis.measure import Block, Report
+from ..analysis.measure import Block, Measure, Report
 from ..analysis.pairing import Change, Pairing
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects
 from ..data.boxes import Array
 from ..data.table import MatchTable
-from ..measures import measures_on
 from ..measures.findings import MEASURE as FINDINGS
 from ..measures.findings import finding_lines
-from .evaluation_report import REPORT_VERSION, flattened, laid_out
+from .evaluation_report import REPORT_VERSION, by_measure, flattened, laid_out
 from .objects import sample_ious, sample_rows
 
 
@@ -30,17 +29,22 @@ def comparison_report(
         "cases": asdict(coverage) | {"covered": len(coverage.covered)},
         "statistics": match_statistics(pairing),
     }
-    for measure in measures_on(table.settings):
-        if blocks := measure.layout(table):
-            section = laid_out(blocks, partial(_rows, pairing, all_matches))
-            is_known = any(value not in (None, {}) for _, value in flattened(section))
-            report[f"{measure.name}_comparison"] = section if is_known else None
+    for sections in by_measure(table, partial(_sections, pairing, all_matches)).values():
+        report |= sections
     lost, gained = pairing.unique_samples()
     report["unique_matches"] = {
         "model1": _describe(table, pairing.old.table, lost),
         "model2": _describe(table, table, gained),
     }
     return report
+
+
+def _sections(pairing: Pairing, all_matches: bool, measure: Measure) -> Report:
+    if not (blocks := measure.layout(pairing.new.table)):
+        return {}
+    section = laid_out(blocks, partial(_rows, pairing, all_matches))
+    is_known = any(value not in (None, {}) for _, value in flattened(section))
+    return {f"{measure.name}_comparison": section if is_known else None}
 
 
 def _left_out(pairing: Pairing) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Block, Measure, Report
@@ -15,28 +15,40 @@ from ..measures.findings import MEASURE as FINDINGS
 from ..measures.findings import finding_lines
 from ..threads import on_two_cores
 
+T = TypeVar("T")
+
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
-#: From here on, two measures run at a time, and each drops what it has worked out.
 _LABELS_IN_A_LARGE_TABLE = 200_000
 
 
 def evaluation_report(figures: Figures) -> Report:
     settings = figures.table.settings
     report: Report = {"format_version": REPORT_VERSION, "evaluation_config": as_builtins(settings)}
-    measures = measures_on(settings)
-    if figures.table.length("labels") > _LABELS_IN_A_LARGE_TABLE:
-        longest_first = sorted(measures, key=lambda measure: -len(measure.metrics))
-        made = on_two_cores(partial(_section_in_one_pass, figures.table), longest_first)
-        sections = dict(zip(longest_first, made, strict=True))
-    else:
-        sections = {measure: measure_section(figures, measure) for measure in measures}
-    return report | {m.report_key: sections[m] for m in measures if sections[m] is not None}
+    sections = by_measure(figures.table, partial(_section_in_one_pass, figures))
+    return report | {m.report_key: own for m, own in sections.items() if own is not None}
 
 
-def _section_in_one_pass(table: MatchTable, measure: Measure) -> Report | None:
-    with table.borrowed() as borrowed:
-        return measure_section(Figures(borrowed), measure)
+def by_measure(table: MatchTable, make: Callable[[Measure], T]) -> dict[Measure, T]:
+    """For each measure that is on. On a large table, two are worked on at a time."""
+    measures = measures_on(table.settings)
+    if not _is_large(table):
+        return {measure: make(measure) for measure in measures}
+    longest_first = sorted(measures, key=lambda measure: -len(measure.metrics))
+    made = dict(zip(longest_first, on_two_cores(make, longest_first), strict=True))
+    return {measure: made[measure] for measure in measures}
+
+
+def _is_large(table: MatchTable) -> bool:
+    return table.length("labels") > _LABELS_IN_A_LARGE_TABLE
+
+
+def _section_in_one_pass(figures: Figures, measure: Measure) -> Report | None:
+    """On a large table, what the measure has worked out is dropped afterwards."""
+    if not _is_large(figures.table):
+        return measure_section(figures, measure)
+    with figures.table.borrowed() as table:
+        return measure_section(Figures(table), measure)
 
 
 def measure_section(figures: Figures, measure: Measure) -> Report | None:

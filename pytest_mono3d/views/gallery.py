@@ -15,7 +15,7 @@ from ..analysis.ranking import Ranking, is_measured, worsened_subjects, worst_su
 from ..analysis.slices import Slice
 from ..analysis.subjects import Subjects
 from ..data.boxes import Array
-from ..data.indexing import place_in_run, run_starts, stable_order
+from ..data.indexing import order_by, place_in_run, run_starts
 from ..errors import NotStoredError
 from .drawn_objects import depth_tracks, drawn_objects
 from .object_table import listing_title
@@ -133,8 +133,7 @@ def _worst_of_each(part: Array, ranking: Ranking, count: int) -> Array:
     """
     subjects, badness = ranking.subjects, ranking.badness
     order = np.flatnonzero((part >= 0) & ~np.isnan(badness))
-    order = order[np.argsort(-badness[order], kind="stable")]
-    order = order[stable_order(part[order])]
+    order = order[order_by(part[order], -badness[order])]
     if count > 1 and f"{subjects.group}.track" in subjects.table:
         pair = part[order].astype(np.int64) << 32 | subjects.column("track")[order]
         order = order[np.sort(np.unique(pair, return_index=True)[1])]
