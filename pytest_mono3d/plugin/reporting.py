@@ -1,11 +1,11 @@
 """`--mono3d-output-dir`: every report of every suite, a page for each, and one short summary."""
 
+import operator
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -22,6 +22,7 @@ from ..render.run_outcome import RunOutcome
 from ..render.verdicts import run_summary
 from ..store.atomic import Staging, staged
 from ..store.replacing import require_replaceable
+from ..threads import on_two_cores
 from ..views.judged_report import judged_report
 from ..wording import listing, printable
 from .earlier_output import PAGE_FILE, PAGE_START, SUMMARY_FILE
@@ -94,16 +95,22 @@ def _write_suite(
     comparison = _if_possible(suite.comparison) if suite.config.baseline else None
     figures = result.figures if result else None
     pairing = comparison.pairing if comparison else None
-    with ThreadPoolExecutor(1) as thread:
-        drawn = thread.submit(drawings, figures, pairing, run.verdicts)
-        documents = [_write_comparison(staging, folder, comparison, record)] if comparison else []
-        if result:
-            output = replace(suite.config.output, formats=_FORMATS)
-            write_evaluation(
-                staging, folder, result.figures, result.make_report, output, False, label
-            )
-            documents.append(evaluation_document(result.report, label))
-    staging.write(folder / PAGE_FILE, page(record.file.name, documents, drawn.result(), run))
+
+    def evaluation() -> Document | None:
+        if not result:
+            return None
+        output = replace(suite.config.output, formats=_FORMATS)
+        write_evaluation(staging, folder, result.figures, result.make_report, output, False, label)
+        return evaluation_document(result.report, label)
+
+    jobs: list[Callable[[], Any]] = [
+        lambda: comparison and _write_comparison(staging, folder, comparison, record),
+        lambda: drawings(figures, pairing, run.verdicts),
+        evaluation,
+    ]
+    compared, drawn, evaluated = on_two_cores(operator.call, jobs, fewest=2)
+    documents = list(filter(None, [compared, evaluated]))
+    staging.write(folder / PAGE_FILE, page(record.file.name, documents, drawn, run))
 
 
 def _write_comparison(
