@@ -37,7 +37,10 @@ def run_dataset(
             yield outcome
 
     with closing(runner(tasks)) as outcomes:
-        return joined_table(config, dataset, counted(outcomes), file)
+        table = joined_table(config, dataset, counted(outcomes), file)
+    dataset.labels.release()
+    dataset.results.release()
+    return table
 
 
 def joined_table(

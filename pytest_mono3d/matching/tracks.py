@@ -68,9 +68,11 @@ def link_tracks(labels: Labels, class_index: Array, case_of_frame: Array, before
 
 def _times(names: list[str]) -> Array:
     """The number in which the names differ; or, if they differ in more, their natural rank."""
-    start = _shared_start(names)
-    end = _shared_start([name[start:][::-1] for name in names])
-    varying = [name[start : len(name) - end] for name in names] if start or end else names
+    varying = names
+    if not "".join(names).isdecimal():
+        start = _shared_start(names)
+        end = _shared_start([name[start:][::-1] for name in names])
+        varying = [name[start : len(name) - end] for name in names]
     if all(map(str.isdecimal, varying)) and max(map(len, varying), default=0) <= _MAX_DIGITS:
         numbers = list(map(int, varying))
         # Time stamps in nanoseconds have more digits than a float.

@@ -1,6 +1,7 @@
 """How far the matches are off in 3D: position, heading, size and box overlap."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,11 +58,11 @@ def is_flipped(heading_rad: Array) -> Array:
     return heading_rad > _RIGHT_ANGLE
 
 
-def error_values(quantity: str, stored: Array, depth_m: Array) -> Array:
+def error_values(quantity: str, stored: Array, depths_m: Callable[[], Array]) -> Array:
     """One of the errors, from its column of `samples` and the labels' z; NaN where there is none."""
     values: Array = np.abs(stored)
     if quantity == "longitudinal_relative":
-        depth_m = np.abs(depth_m)
+        depth_m = np.abs(depths_m())
         values /= np.where(depth_m < MIN_RELATIVE_DEPTH_M, np.nan, depth_m)
     elif quantity.startswith("heading"):
         np.minimum(values, np.pi, out=values)  # Rounding takes pi just past itself.
@@ -74,7 +75,8 @@ def sample_errors(table: MatchTable, rows: Array, depth_m: Array) -> dict[str, A
     """Every error of these rows of `samples`, by quantity."""
     stored = {column: table.take(f"samples.{column}", rows) for column, *_ in _ERRORS.values()}
     return {
-        name: error_values(name, stored[column], depth_m) for name, (column, *_) in _ERRORS.items()
+        name: error_values(name, stored[column], lambda: depth_m)
+        for name, (column, *_) in _ERRORS.items()
     }
 
 
@@ -203,7 +205,7 @@ class Errors3D(Measure):
             limit_m = np.maximum(_GROSS_SHARE * np.abs(subjects.column("z")), _GROSS_M)
             return Tally(subjects, np.abs(table["samples.z_m"]) > limit_m)
         stored = table[f"samples.{_ERRORS[metric.quantity][0]}"]
-        return Tally(subjects, error_values(metric.quantity, stored, subjects.column("z")))
+        return Tally(subjects, error_values(metric.quantity, stored, partial(subjects.column, "z")))
 
     def caveat(self, view: View, metric: Metric, where: Slice) -> str | None:
         if metric.paired and not where.count(samples(view.table)):

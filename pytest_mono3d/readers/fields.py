@@ -27,6 +27,7 @@ _TELLING_BYTES = 1024
 _FIELDS_PER_ROW = 50
 _SPARE_LINES = 95_000  # For comments and blank lines.
 _LARGE_FILE_BYTES = 1 << 20
+_FEW_KEYS = 1 << 14  # Takes in every class id of two digits.
 _PADDING = 8  # Tokens are compared eight bytes at a time.
 _NEWLINE, _TAB, _SPACE, _COMMA = b"\n\t ,"
 _WIDE_BLANK = re.compile(r"[^\S\x00-\x7f]")
@@ -74,9 +75,9 @@ class Lines(Rows):
         self._text, file_starts = _joined(files, frames, faults, shape)
         data = np.frombuffer(self._text, np.uint8)
         blank = data <= _SPACE
-        begins = np.zeros(len(data), bool)
+        begins = np.empty(len(data), bool)
         np.greater(blank[:-1], blank[1:], out=begins[1:])
-        begins[-_PADDING] = True
+        begins[0], begins[-_PADDING] = False, True
         edges = np.flatnonzero(begins)
         # A token takes in the blanks that follow it, all but the last.
         self._starts, self._next_starts = edges[:-1], edges[1:]
@@ -220,7 +221,8 @@ class Lines(Rows):
         """Every token's value; 0 for a word. Marks as words the tokens that are not numbers."""
         if not len(self._starts):
             return np.zeros(0)
-        listed = np.maximum(data[:-1], begins[1:].view(np.uint8) * _COMMA)
+        listed = begins[1:].view(np.uint8) * _COMMA
+        np.maximum(listed, data[:-1], out=listed)
         words = np.flatnonzero(self._is_word)
         word_starts = self._starts[words]
         listed[spans(word_starts + 1, self._next_starts[words] - word_starts - 2)] = _SPACE
@@ -256,6 +258,10 @@ class Lines(Rows):
 
 def _numbered(keys: Array) -> Array:
     """Equal keys get equal numbers, from 0 up."""
+    if keys.max() < _FEW_KEYS:
+        keys = keys.astype(np.intp)
+        numbers: Array = (np.cumsum(np.bincount(keys) > 0) - 1).take(keys)
+        return numbers
     ordered = np.sort(keys)
     return np.searchsorted(ordered[run_starts(ordered)], keys)
 

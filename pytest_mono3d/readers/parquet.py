@@ -87,6 +87,11 @@ class TableReader(Reader):
         part._blocks = {case: self._blocks[case] for case in known}
         return part
 
+    def release(self) -> None:
+        from .table_blocks import decoded
+
+        decoded.drop(f"{self.side} {self.path}")
+
     @cached_property
     def _blocks(self) -> dict[str, list["Groups"]]:
         from .table_blocks import blocks_by_case, table_file
@@ -105,7 +110,7 @@ class TableReader(Reader):
     def _decoded(self, blocks: Sequence["Groups"]) -> list["Block"]:
         from .table_blocks import decoded
 
-        return decoded(f"{self.side} {self.path}", blocks)
+        return decoded.blocks(f"{self.side} {self.path}", blocks)
 
     def _positions(self, case: str) -> dict[str, float | None]:
         """The case's frames in order, and the place in time of each if the labels give it."""

@@ -112,6 +112,9 @@ class Reader(ABC):
         """What a worker needs in order to read these cases. It should pickle small."""
         return self
 
+    def release(self) -> None:  # noqa: B027
+        """Every case has been read, so drop what was kept from one task for the next."""
+
     def looked_for(self) -> str:
         """The layout that this format expects, for a message."""
         return f"{self.name} data in {self.path}"

@@ -23,7 +23,6 @@ from ..config.settings import Config
 from ..data.boxes import Array
 from ..data.indexing import run_starts
 from ..errors import InputError
-from ..threads import on_two_cores
 from .arrow_columns import WrongValue, distinct, numbers, repeated_word
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS
 from .files import fault_in
@@ -108,7 +107,7 @@ def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:
                 rows = 0
             runs[-1].append(group)
             rows += group.rows
-    blocks = list(zip(runs, on_two_cores(_cases_in, runs), strict=True))
+    blocks = [(groups, _cases_in(groups)) for groups in runs]
 
     every = sorted({case for _, cases in blocks for case in cases})
     # In a shuffled table each case is in most blocks, and one sort then serves them all.
@@ -273,8 +272,12 @@ class _Kept:
                 del self._tables[next(iter(self._tables))]
             return list(in_use.values())
 
+    def drop(self, table: str) -> None:
+        with self._lock:
+            self._tables.pop(table, None)
 
-decoded = _Kept().blocks
+
+decoded = _Kept()
 
 
 def _groups_of(file: TableFile) -> Iterable[RowGroup]:

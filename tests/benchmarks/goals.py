@@ -30,11 +30,12 @@ def goals(work, runs):
     run(mono3d("convert", "--config", "base.yaml", "--output", "tables", "--force"), root)
     run(mono3d("init", "--config", "base.yaml", "--force"), root)
     earlier = {"environment": {"PYTHONPATH": str(earlier_release(work, EARLIER_RELEASE))}}
-    earlier_flags = ("base.yaml", "--cache-dir", "earlier-cache", "--output-dir", "earlier-out")
+    earlier_flags = ("base.yaml", "--cache-dir", "earlier-cache")
     no_cache = partial(shutil.rmtree, root / ".mono3d_cache", ignore_errors=True)
     gated = partial(pytest_run, "base.eval.yaml", "-n2")
     commands = PEER_COMMANDS | {
         "tables": evaluation("tables/config.yaml"),
+        "tables, over an earlier output": evaluation("tables/config.yaml", keeps_output=True),
         "tables, first run": evaluation("tables/config.yaml", before=no_cache),
         "files, first run": evaluation(before=no_cache),
         "files": evaluation(),

@@ -1,6 +1,7 @@
 """Time whole processes in turn, so that a machine's drift falls on all of them alike."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import psutil
 
+OUTPUT = "out"
+
 
 @dataclass
 class Command:
@@ -21,6 +24,8 @@ class Command:
     before: Callable[[], None] = lambda: None
     exit_code: int = 0
     environment: dict = field(default_factory=dict)
+    #: By default `eval` writes a new folder, so it is not timed on deleting the last run's files.
+    keeps_output: bool = False
 
 
 def mono3d(*arguments, **options):
@@ -28,7 +33,7 @@ def mono3d(*arguments, **options):
 
 
 def evaluation(config="base.yaml", *flags, **options):
-    output = ("--output-dir", "out", "--formats", "json")
+    output = ("--output-dir", OUTPUT, "--formats", "json")
     return mono3d("eval", "--config", config, *output, *flags, **options)
 
 
@@ -52,6 +57,8 @@ def drop_from_page_cache(*folders):
 
 
 def start(command, folder):
+    if not command.keeps_output:
+        shutil.rmtree(folder / OUTPUT, ignore_errors=True)
     command.before()
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     environment |= command.environment
