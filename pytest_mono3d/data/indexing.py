@@ -52,8 +52,8 @@ def dense_rank(values: Array) -> Array:
 
 def stable_order(keys: Array) -> Array:
     """A stable argsort of integers that fit 32 bits, at the speed of a plain sort."""
-    packed = keys.astype(np.int64) << 32
-    packed |= np.arange(len(keys))
+    packed = np.left_shift(keys, 32, dtype=np.int64, casting="unsafe")
+    packed |= np.arange(len(keys), dtype=np.uint32)
     packed.sort()
     packed &= 0xFFFFFFFF
     return packed

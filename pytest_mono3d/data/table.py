@@ -42,7 +42,7 @@ ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "headin
 ERROR_DECIMALS = 9
 
 #: For each row of the longest group. The columns that one figure needs must fit together.
-_RECENT_BYTES_A_ROW, _RECENT_BYTES_A_ROW_IN_A_PASS = 48, 20
+_RECENT_BYTES_A_ROW, _RECENT_BYTES_A_ROW_IN_A_PASS = 48, 18
 _LEAST_RECENT_BYTES = 32 << 20
 _SPARSE = 8
 

@@ -12,8 +12,10 @@ def score_order(score: Array) -> Array:
     """Best score first. Equal scores rank in the order given."""
     # Single precision nearly always tells the scores apart, and its bits sort much faster.
     with np.errstate(over="ignore"):
-        bits = (np.negative(score).astype(np.float32) + np.float32(0)).view(np.int32)  # No -0.
-    order = stable_order(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+        bits = (np.float32(0) - score.astype(np.float32)).view(np.int32)  # Never -0.
+    bits ^= (bits >> 31) & 0x7FFFFFFF
+    order = stable_order(bits)
+    del bits
     ranked = score.take(order)
     return order if (ranked[1:] <= ranked[:-1]).all() else stable_order(dense_rank(-score))
 

@@ -112,7 +112,9 @@ class Stability(Measure):
             flipped = is_flipped(table["samples.heading_rad"])
             return Tally(steps, flipped.take(now) != flipped.take(before))
         errors_m = table[f"samples.{_JITTER[metric.quantity][0]}"]
-        return Tally(steps, np.abs(errors_m.take(now) - errors_m.take(before)))
+        change_m = errors_m[now]
+        change_m -= errors_m[before]
+        return Tally(steps, np.abs(change_m, out=change_m))
 
     def stands_on(self, metric: Metric) -> Sequence[Metric]:
         is_delay = metric is self.delay
@@ -153,18 +155,18 @@ def _in_each_track(table: MatchTable, flag: str) -> Array:
 
 def _flicker(table: MatchTable) -> Tally:
     previous, kept, found = table["labels.previous"], table["labels.kept"], table["labels.found"]
-    rows = true_rows(kept & (previous >= 0) & kept.take(previous))
-    return Tally(Subjects(table, "labels", rows), (found != found.take(previous)).take(rows))
+    rows = true_rows(kept & (previous >= 0) & kept[previous])
+    return Tally(Subjects(table, "labels", rows), (found != found[previous])[rows])
 
 
 def _steps_3d(table: MatchTable) -> tuple[Subjects, Array, Array]:
     """The steps with a found sample at both ends, and those ends' rows of `samples`."""
     label = table["samples.label"]
-    found = true_rows(table["labels.found"].take(label))
+    found = true_rows(table["labels.found"][label])
     # One longer, so that -1, which stands for no label before, finds no sample.
     sample_of = np.full(table.length("labels") + 1, -1, np.int32)
     sample_of[label[found]] = found
-    before = sample_of.take(table["labels.previous"].take(label[found]))
+    before = sample_of[table.take("labels.previous", label[found])]
     now = found[before >= 0]
     return Subjects(table, "labels", label[now]), now, before[before >= 0]
 
