@@ -7,6 +7,8 @@ from distributed import LocalCluster
 
 from pytest_mono3d.cli import workers
 
+from ..user_project import files_under
+
 
 @pytest.mark.parametrize(
     ("files", "cpus"),
@@ -26,6 +28,32 @@ def test_the_pool_keeps_to_a_containers_quota(tmp_path, monkeypatch, files, cpus
     monkeypatch.setattr(workers, "_CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert workers._usable_cpus() == cpus
+
+
+@pytest.mark.parametrize("count", [2, 3, 10])
+def test_every_file_is_the_same_for_any_number_of_processes(own_clips, mono3d, monkeypatch, count):
+    command = (
+        "eval --config base.yaml --per-case-reports --save-detailed-matches --formats html json"
+    )
+    mono3d(*command.split())
+    alone = files_under(own_clips / "eval_results")
+    monkeypatch.setattr(workers, "_FRAMES_WORTH_A_POOL", 1)
+    monkeypatch.setattr(workers, "_usable_cpus", lambda: count)
+    mono3d(*command.split())
+    assert len(alone) == 14
+    assert files_under(own_clips / "eval_results") == alone
+
+
+def test_faults_of_all_processes_are_listed_and_leave_no_folder(own_clips, mono3d, monkeypatch):
+    for case in range(10):
+        (own_clips / f"base/clip_{case:05d}/txt_results/000001.txt").write_text("vehicle 0.5\n")
+    command = ["eval", "--config", "base.yaml", "--output-dir", "new/inner"]
+    alone = mono3d(*command, code=2).err
+    assert alone.count("000001.txt, line 1") == 10
+    monkeypatch.setattr(workers, "_FRAMES_WORTH_A_POOL", 1)
+    monkeypatch.setattr(workers, "_usable_cpus", lambda: 3)
+    assert mono3d(*command, code=2).err == alone
+    assert not (own_clips / "new").exists()
 
 
 def test_an_adaptive_cluster_gets_work_before_it_has_a_worker(clips, mono3d):

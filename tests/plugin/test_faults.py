@@ -88,10 +88,12 @@ def test_a_crashed_worker(released, options):
 
 
 def test_a_crashed_worker_of_the_command_line(project):
-    code, output = run(project, AT_A_CASE.format(KILL), *EVAL)
+    """The first case always goes to a helper, and not to the command's own process."""
+    code, output = run(project, AT_A_CASE.format(KILL).replace("clip_00005", "clip_00000"), *EVAL)
     assert (code, output.count("\n")) == (2, 1), output
     assert "a worker process died" in output
     assert not (project.path / "out").exists()
+    assert not files_under(project.path / "scratch")
 
 
 @pytest.mark.parametrize("update", UPDATES)
