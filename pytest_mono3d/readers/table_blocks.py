@@ -35,7 +35,7 @@ ORDERS = MAX_OBJECTS_PER_FRAME + 1
 # Small row groups are decoded together up to this size, which still fits the processor's cache.
 _BLOCK_ROWS = 30_000
 # Besides the blocks in use, a process keeps this many rows decoded.
-_SPARE_ROWS = 100_000
+_SPARE_ROWS = 50_000
 _MAX_TABLES_KEPT = 4
 # How Spark, pandas and Polars name the folders of a partitioned table.
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)(?=/)")
@@ -275,6 +275,7 @@ class _Kept:
     def drop(self, table: str) -> None:
         with self._lock:
             self._tables.pop(table, None)
+        pa.default_memory_pool().release_unused()  # The report's long arrays would not fit its gaps.
 
 
 decoded = _Kept()

@@ -44,7 +44,8 @@ def goals(work, runs):
         "earlier release": evaluation(*earlier_flags, **earlier),
     }
     seconds = median_seconds(commands, root, runs)
-    megabytes = {name: peak_megabytes(commands[name], root) for name in [*PEERS, "files", "tables"]}
+    weighed = [*PEERS, "files", "files, first run", "tables", "tables, first run"]
+    megabytes = {name: peak_megabytes(commands[name], root) for name in weighed}
 
     cold = partial(drop_from_page_cache, root / "gt", root / "base")
     from_disk = {

@@ -94,6 +94,7 @@ def median_seconds(commands: dict[str, Command], folder: Path, runs: int):
 
 def peak_megabytes(command, folder):
     """The largest sum of resident memory over all of a run's processes. Shared pages count twice."""
+    run(command, folder)  # Or its labels might not be cached.
     process, peak = start(command, folder), 0
     while process.poll() is None:
         with suppress(psutil.Error):
