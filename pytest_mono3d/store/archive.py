@@ -45,6 +45,8 @@ class Header(_Version):
     kind: str
     settings: dict[str, Any]
     findings: dict[str, int]
+    #: 0 for a match table, whose header is written before its parts are made.
+    parts: int = 0
     #: For a baseline: the config that it was recorded from, relative to pytest's rootdir.
     source: str = ""
     #: For a baseline: the name that the user gave its model, and its entry in the history.
@@ -93,8 +95,8 @@ class Archive:
             return array
 
     def parts(self) -> list[Part]:
-        """Every member after the header."""
-        return list(map(self._part, range(len(self._zip.infolist()) - 1)))
+        count = self.header.parts or len(self._zip.infolist()) - 1
+        return list(map(self._part, range(count)))
 
     def _part(self, index: int) -> Part:
         with self.damage_named():

@@ -44,7 +44,7 @@ class PackedBaseline:
     """A model's detections and settings. No part of it depends on the labels' values."""
 
     def __init__(self, table: MatchTable, source: str) -> None:
-        self._header = replace(_header(table, "baseline"), source=source)
+        self._header = replace(_header(table, "baseline"), source=source, parts=len(table.parts))
         self._parts = on_two_cores(lambda p: packed(_without_labels(p), squeeze=True), table.parts)
 
     def content(self, label: str = "", release: dict[str, Any] | None = None) -> bytes:

@@ -254,3 +254,15 @@ def test_an_old_snapshot_of_a_part_of_a_report(v1):
     del part["overall"]
     path.write_text(json.dumps(part))
     v1.run("test_suite.py", code=1)
+
+
+def test_a_baseline_that_lacks_its_last_part_is_damaged(project):
+    project.suite("metric: recall, max_regression: 0.01", baseline={"name": "release"})
+    project.run(UPDATE)
+    (path,) = project.path.glob("baselines/models/release/*.npz")
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()[:-1]}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    assert ": damaged" in project.run(code=1).text
