@@ -4,8 +4,9 @@ Rows are in frame order, then file order. Only some boxes have 3D values, so `bo
 columns have one row for each True in `has_3d`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
@@ -70,10 +71,12 @@ class Boxes:
         joined: dict[str, Any] = {
             name: np.concatenate([a[name] for a in arrays]) for name in arrays[0]
         }
-        extras = {
-            name: joined_with_gaps([p.extras.get(name) for p in parts], list(map(len, parts)))
-            for name in sorted({name for part in parts for name in part.extras})
-        }
+        *starts, length = accumulate(map(len, parts), initial=0)
+        extras = {}
+        for name in sorted({name for part in parts for name in part.extras}):
+            placed = zip(starts, parts, strict=True)
+            pieces = ((start, part.extras[name]) for start, part in placed if name in part.extras)
+            extras[name] = filled(length, pieces, has_gaps=True)
         words = {code: word for part in parts for code, word in part.words.items()}
         return cls(**joined, extras=extras, words=words)
 
@@ -129,8 +132,14 @@ def spread(values: Array, rows: Array, length: int) -> Array:
     return column
 
 
-def joined_with_gaps(pieces: Sequence[Array | None], lengths: Sequence[int]) -> Array:
-    """The pieces one after another, with blanks where one is None. At least one is not."""
-    like = next(piece for piece in pieces if piece is not None)
-    filled = zip(pieces, lengths, strict=True)
-    return np.concatenate([blank(like, n) if piece is None else piece for piece, n in filled])
+def filled(length: int, pieces: Iterator[tuple[int, Array]], has_gaps: bool = False) -> Array:
+    """A column with each piece at its start, and blanks in any gaps. There is at least one piece.
+
+    Only one piece is in memory at a time.
+    """
+    start, like = next(pieces)
+    column = blank(like, length) if has_gaps else np.empty((length, *like.shape[1:]), like.dtype)
+    for first, piece in chain([(start, like)], pieces):
+        column = column.astype(np.result_type(column, piece), copy=False)
+        column[first : first + len(piece)] = piece
+    return column

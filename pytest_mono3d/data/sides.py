@@ -26,7 +26,7 @@ def detection_side(part: Part) -> Part:
 
 def label_columns(labels: Labels) -> dict[str, Array]:
     stated = np.flatnonzero(~np.isnan(labels.faces[:, :, Z]))
-    solid, face = stated >> 2, stated & 3
+    solid, face = np.divmod(stated, 4)
     columns = _columns(labels, "label")
     return columns | {
         "faces.label": columns["labels3d.label"][solid],

@@ -21,7 +21,7 @@ from contextlib import contextmanager
 from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,7 +29,7 @@ import numpy as np
 from ..config.classes import Classes, classes_of
 from ..config.settings import Settings
 from ..errors import NotStoredError
-from .boxes import Array, blank, word_code
+from .boxes import Array, filled, word_code
 from .indexing import spans, stable_order
 from .part import CaseInfo, Part, refers_to, shifted
 from .recent import Recent
@@ -125,7 +125,7 @@ class MatchTable:
             for index, (first, end) in enumerate(pairwise(bounds))
             if first < end
         )
-        return _filled(len(rows), pieces)
+        return filled(len(rows), pieces)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, once for this table."""
@@ -226,18 +226,8 @@ class MatchTable:
         starts = self._part_starts(name.partition(".")[0]).tolist()
         having = [index for index, part in enumerate(self.parts) if name in part.arrays]
         pieces = ((starts[index], self._piece(name, index)) for index in having)
-        return _filled(starts[-1], pieces, has_gaps=len(having) < len(self.parts))
+        return filled(starts[-1], pieces, has_gaps=len(having) < len(self.parts))
 
 
 def _rise(rows: Array) -> bool:
     return bool((rows[1:] >= rows[:-1]).all())
-
-
-def _filled(length: int, pieces: Iterator[tuple[int, Array]], has_gaps: bool = False) -> Array:
-    """A column with each piece at its start. Only one piece is in memory at a time."""
-    start, like = next(pieces)
-    column = blank(like, length) if has_gaps else np.empty((length, *like.shape[1:]), like.dtype)
-    for first, piece in chain([(start, like)], pieces):
-        column = column.astype(np.result_type(column, piece), copy=False)
-        column[first : first + len(piece)] = piece
-    return column

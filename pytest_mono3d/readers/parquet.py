@@ -90,7 +90,11 @@ class TableReader(Reader):
     def release(self) -> None:
         from .table_blocks import decoded
 
-        decoded.drop(f"{self.side} {self.path}")
+        decoded.drop(self._key)
+
+    @property
+    def _key(self) -> str:
+        return f"{self.side} {self.path}"
 
     @cached_property
     def _blocks(self) -> dict[str, list["Groups"]]:
@@ -110,7 +114,7 @@ class TableReader(Reader):
     def _decoded(self, blocks: Sequence["Groups"]) -> list["Block"]:
         from .table_blocks import decoded
 
-        return decoded.blocks(f"{self.side} {self.path}", blocks)
+        return decoded.blocks(self._key, blocks)
 
     def _positions(self, case: str) -> dict[str, float | None]:
         """The case's frames in order, and the place in time of each if the labels give it."""

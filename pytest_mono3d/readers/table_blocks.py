@@ -123,8 +123,8 @@ def blocks_by_case(files: Sequence[TableFile]) -> dict[str, list[Groups]]:
 
 
 def _cases_in(groups: Sequence[RowGroup]) -> set[str]:
-    values, index = Block(tuple(groups)).converted(CASE, distinct)
-    return {_as_name(values[number]) for number in set(index[run_starts(index)].tolist())}
+    names, index = Block(tuple(groups)).names(CASE)
+    return {names[number] for number in set(index[run_starts(index)].tolist())}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Command:
     before: Callable[[], None] = lambda: None
     exit_code: int = 0
     environment: dict = field(default_factory=dict)
-    #: By default `eval` writes a new folder, so it is not timed on deleting the last run's files.
+    #: Otherwise the last run's output is removed first, so that replacing it is not timed.
     keeps_output: bool = False
 
 
