@@ -7,7 +7,7 @@ import numpy as np
 from ..data.boxes import FACES, YAW, Array, X, Z, spread
 from ..data.entries import Distance, Entry, Errors
 from ..data.identity import label_keys
-from ..data.indexing import place_in_run, run_starts
+from ..data.indexing import order_by, place_in_run, run_starts
 from ..data.sides import box3d_at, labels_in, rows_3d
 from ..data.table import ERROR_COLUMNS, ERROR_DECIMALS, MatchTable
 from ..matching.pairs import paired_iou
@@ -29,13 +29,13 @@ def gt_ids(table: MatchTable, rows: Array) -> list[str]:
     cases = np.unique(table.case_of_rows("labels", rows))
     own = table if len(cases) == len(table.cases) else table.take_cases(cases)
     keys = own["labels.key"] if "labels.key" in own else label_keys(labels_in(own), table.classes)
-    order, twin = np.lexsort((keys, own["labels.frame"])), np.zeros(len(keys), int)
+    order, twin = order_by(own["labels.frame"], keys), np.zeros(len(keys), int)
     twin[order] = place_in_run(run_starts(keys[order]) | run_starts(own["labels.frame"][order]))
     at = np.searchsorted(table.rows_of_cases("labels", cases), rows)
-    return [
-        f"{key:016x}-{n}" if n else f"{key:016x}"
-        for key, n in zip(keys[at].tolist(), twin[at].tolist(), strict=True)
-    ]
+    ids = keys[at].astype(">u8").tobytes().hex(" ", 8).split()
+    for place in np.flatnonzero(twin[at]).tolist():
+        ids[place] += f"-{twin[at[place]]}"
+    return ids
 
 
 def sample_rows(table: MatchTable, labels: Array) -> Array:

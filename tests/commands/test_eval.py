@@ -63,7 +63,7 @@ def test_a_labels_id_is_the_same_whatever_the_roi_or_line_order(tmp_path, mono3d
         entries = read("eval_results/detailed_3d_matches.json")["clip"]["000000"]["vehicle"]
         return {entry["gt_id"]: entry["distance"] for entry in entries}
 
-    assert len(ids(labels)) == 3
+    assert sorted(re.sub("^[0-9a-f]{16}", "", each) for each in ids(labels)) == ["", "", "-1"]
     assert ids(labels) == ids(labels[::-1], "--roi", 10, 10, 900, 900)
 
 
