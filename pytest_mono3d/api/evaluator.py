@@ -15,12 +15,13 @@ from ..data.frames import Case, CaseFrames
 from ..data.indexing import batches
 from ..data.part import Part
 from ..data.table import MatchTable, find_names
-from ..engine.batches import FRAMES_AT_ONCE, keep_freed_memory
+from ..engine.batches import FRAMES_AT_ONCE
 from ..engine.loading import load_config
 from ..engine.parts import labels_part, model_part
 from ..errors import InputError
 from ..matching.roi import Crop, needs_camera
 from ..measures import measures_on
+from ..memory import keep_freed_memory
 from ..readers.arrays import FrameSide, detections_of, labels_of, listed, shaped
 from ..readers.calibration import calibration_from, read_calibration
 from ..setup_check.sanity import refuse_no_labels, refuse_unused_3d_values

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from ..errors import Mono3DError
+from ..memory import keep_freed_memory
 from .arguments import parser
 
 
@@ -37,6 +38,7 @@ def run() -> NoReturn:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # JSON input and listings make millions of small objects, none of them in a cycle.
     gc.set_threshold(100_000)
+    keep_freed_memory()
     # CI cancels a job with SIGTERM; unwind as for Ctrl-C, so that no temporary file stays.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

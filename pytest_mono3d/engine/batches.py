@@ -19,6 +19,7 @@ from ..data.table import MatchTable
 from ..errors import InputError
 from ..matching.roi import Crop, needs_camera
 from ..measures import measures_on
+from ..memory import keep_freed_memory
 from ..readers.dataset import Dataset
 from ..store.label_cache import cached_labels
 from .parts import labels_part, model_part
@@ -127,14 +128,6 @@ def frames_in_a_case(dataset: Dataset) -> float:
         with suppress(InputError):
             counts.append(len(dataset.frames(dataset[index]).names))
     return max(sum(counts), 1) / max(len(counts), 1)
-
-
-def keep_freed_memory() -> None:
-    """Freeing one large block teaches glibc to keep that much between batches.
-
-    Otherwise it hands each batch's arrays back, and faulting them in again slows the run.
-    """
-    np.empty(30 << 20, np.uint8)
 
 
 def _attempt(errors: list[InputError], step: Callable[..., T], *arguments: object) -> T | None:

@@ -170,7 +170,7 @@ def _count_findings(
         for name, mask in masks.items():
             count(name, group, np.flatnonzero(mask))
         left_out = np.flatnonzero(masks[f"{group}_left_out"])
-        for kind in np.unique(boxes.type[left_out]).tolist():
+        for kind in np.flatnonzero(np.bincount(boxes.type[left_out])).tolist():
             count(
                 f"{group}_left_out/{batch.classes.types[kind]}",
                 group,

@@ -17,8 +17,8 @@ from ..data.table import MatchTable
 from ..errors import ConfigError
 from ..matching.roi import Crop
 from ..measures import measures_on
+from ..memory import keep_freed_memory
 from ..wording import listing
-from .batches import keep_freed_memory
 from .parts import model_part
 
 #: (frames,): whether the baseline was run on the frame.

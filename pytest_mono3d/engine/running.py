@@ -11,9 +11,10 @@ from ..config.settings import Config
 from ..data.part import Part
 from ..data.table import MatchTable
 from ..errors import InputError, Mono3DError
+from ..memory import keep_freed_memory
 from ..readers.dataset import Dataset
 from ..store.table_files import table_in_file
-from .batches import Task, keep_freed_memory, plan_tasks
+from .batches import Task, plan_tasks
 
 Outcome = Sequence[Part] | InputError
 #: Gives the outcomes of tasks, in their order.
