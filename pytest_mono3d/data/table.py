@@ -197,7 +197,8 @@ class MatchTable:
     def borrowed(self) -> Iterator["MatchTable"]:
         """The same table for one pass over it. It keeps few columns, and nothing afterwards."""
         view = copy(self)
-        view.recent, view._derived = self._new_recent(_RECENT_BYTES_A_ROW_IN_A_PASS), {}
+        view.recent = self._new_recent(_RECENT_BYTES_A_ROW_IN_A_PASS)
+        view._derived = self._derived.copy()
         try:
             yield view
         finally:
