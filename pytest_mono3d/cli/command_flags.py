@@ -10,6 +10,7 @@ from .flag_groups import (
     positive_number,
     slice_flags,
     two_model_flags,
+    workers_flag,
 )
 
 _VIZ_TYPES = ("bev", "image", "angle", "combined")
@@ -277,6 +278,7 @@ def of_convert(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--output", required=True, metavar="DIR", help="the folder for the tables and their config")
     force_flag(command)
+    workers_flag(add)
     config_flags(command)
 
 

@@ -6,6 +6,7 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from ..store.atomic import staged
 from ..store.replacing import begins_like, require_replaceable
 from ..wording import counted, printable
 from .overrides import config_of
+from .process_pool import map_on_pool
+from .workers import workers_for_dataset
 
 _LABELS, _RESULTS, _CONFIG = "labels.parquet", "results.parquet", "config.yaml"
 _SPLIT, _CLIPS, _CALIBRATIONS = "split.txt", "clips.csv", "calib"
@@ -45,11 +48,12 @@ def run_convert(arguments: Namespace) -> None:
     )
     if not arguments.force:
         _refuse_to_replace(folder, texts)
+    each = partial(map_on_pool, workers_for_dataset(config, dataset))
     with staged() as staging:
         with staging.open(folder / _LABELS) as file:
-            labels = write_table(file, dataset.labels, dataset.labels.frames)
+            labels = write_table(file, dataset.labels, dataset.labels.frames, each)
         with staging.open(folder / _RESULTS) as file:
-            detections = write_table(file, dataset.results, _result_frames(dataset))
+            detections = write_table(file, dataset.results, _result_frames(dataset), each)
         for name, text in texts.items():
             staging.write(folder / name, text)
     print(f"Wrote {counted(labels, 'label')} and {counted(detections, 'detection')}.")

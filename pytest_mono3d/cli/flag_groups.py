@@ -1,7 +1,7 @@
 """Flags that several commands share. A flag whose `dest` has a dot overrides that key of the config."""
 
 import argparse
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from ..readers import reader_names
@@ -87,8 +87,7 @@ def config_flags(command: argparse.ArgumentParser, without: Container[str] = ())
     only.add_argument("--eval-3d-only", action="store_true", help="leave out the 2D figures")
 
 
-def engine_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group("running").add_argument
+def workers_flag(add: Callable[..., object]) -> None:
     add(
         "--num-workers",
         dest="performance.num_workers",
@@ -96,6 +95,11 @@ def engine_flags(command: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most processes to start; default: one for each CPU",
     )
+
+
+def engine_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("running").add_argument
+    workers_flag(add)
     add(
         "--scheduler", metavar="ADDRESS", help="use a running Dask cluster that sees the same paths"
     )

@@ -76,6 +76,10 @@ def _is_large(dataset: Dataset) -> bool:
     return frames_in_a_case(dataset) * len(dataset) >= _FRAMES_WORTH_A_POOL
 
 
+def workers_for_dataset(config: Config, dataset: Dataset) -> int:
+    return worker_count(config, len(dataset)) if _is_large(dataset) else 1
+
+
 def workers_for_parts(config: Config, table: MatchTable) -> int:
     is_large = table.length("frames") >= _FRAMES_WORTH_A_POOL
     return worker_count(config, len(table.parts)) if is_large else 1

@@ -1,8 +1,8 @@
 """Write one side of a run, from any reader, as a table that gives the same boxes when it is read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -47,12 +47,19 @@ class _Run:
         return [*self.frames] if self.frames else [None]
 
 
-def write_table(file: BinaryIO, reader: Reader, frames_of: Callable[[str], list[str]]) -> int:
+_Batch = tuple[Reader, Sequence[_Run]]
+#: Like `map`, for work that other processes may do.
+_Map = Callable[[Callable[[_Batch], Any], Iterable[_Batch]], Iterable[Any]]
+
+
+def write_table(
+    file: BinaryIO, reader: Reader, frames_of: Callable[[str], list[str]], each: _Map
+) -> int:
     """Row groups hold whole cases, in name order. Gives the number of objects."""
     schema, count = pa.schema([], _WRITTEN_BY), 0
     writer = None
     try:
-        tables = _tables(reader, frames_of)
+        tables = _tables(reader, frames_of, each)
         for table in tables:
             wider = _widened(schema, table.schema)
             if writer and wider != schema:
@@ -63,7 +70,7 @@ def write_table(file: BinaryIO, reader: Reader, frames_of: Callable[[str], list[
                 file.seek(0)
                 file.truncate()
                 writer = _writer(file, wider)
-                return sum(_write(writer, each) for each in _tables(reader, frames_of))
+                return sum(_write(writer, one) for one in _tables(reader, frames_of, each))
             schema, writer = wider, writer or _writer(file, wider)
             count += _write(writer, table)
         return count
@@ -116,20 +123,28 @@ def _widened(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
     return pa.schema(fields, _WRITTEN_BY)
 
 
-def _tables(reader: Reader, frames_of: Callable[[str], list[str]]) -> Iterator[pa.Table]:
+def _tables(
+    reader: Reader, frames_of: Callable[[str], list[str]], each: _Map
+) -> Iterator[pa.Table]:
     error = InputError()
-    for runs in _batches(reader, frames_of):
-        request = [(run.case, run.frames) for run in runs]
-        try:
-            boxes = reader.labels(request) if reader.side == "gt" else reader.detections(request)
-        except InputError as found:
-            error = InputError.merged([error, found])
-        if error.is_full:
-            break
-        if not error.faults:
-            yield _table(runs, boxes, reader)
+    batches = ((reader.part([run.case for run in own]), own) for own in _batches(reader, frames_of))
+    for runs, outcome in each(_boxes_or_faults, batches):
+        if isinstance(outcome, InputError):
+            if (error := InputError.merged([error, outcome])).is_full:
+                break
+        elif not error.faults:
+            yield _table(runs, outcome, reader)
     if error.faults:
         raise error
+
+
+def _boxes_or_faults(batch: _Batch) -> tuple[Sequence[_Run], Boxes | InputError]:
+    reader, runs = batch
+    request = [(run.case, run.frames) for run in runs]
+    try:
+        return runs, reader.labels(request) if reader.side == "gt" else reader.detections(request)
+    except InputError as error:
+        return runs, error
 
 
 def _batches(reader: Reader, frames_of: Callable[[str], list[str]]) -> Iterator[list[_Run]]:

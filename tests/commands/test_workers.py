@@ -5,7 +5,8 @@ import os
 import pytest
 from distributed import LocalCluster
 
-from pytest_mono3d.cli import workers
+from pytest_mono3d.cli import process_pool, workers
+from pytest_mono3d.readers import table_writing
 
 from ..user_project import files_under
 
@@ -44,10 +45,27 @@ def test_every_file_is_the_same_for_any_number_of_processes(own_clips, mono3d, m
     assert files_under(own_clips / "eval_results") == alone
 
 
-def test_faults_of_all_processes_are_listed_and_leave_no_folder(own_clips, mono3d, monkeypatch):
+def test_converted_tables_are_the_same_on_a_pool(own_clips, mono3d, monkeypatch):
+    monkeypatch.setattr(table_writing, "_FRAMES_AT_A_TIME", 1)
+    monkeypatch.setattr(workers, "_FRAMES_WORTH_A_POOL", 1)
+    monkeypatch.setattr(workers, "_usable_cpus", lambda: 3)
+    sizes, pool = [], process_pool.pool
+    monkeypatch.setattr(process_pool, "pool", lambda size: sizes.append(size) or pool(size))
+    mono3d("convert", "--config", "base.yaml", "--output", "alone", "--num-workers", "1")
+    assert not sizes
+    mono3d("convert", "--config", "base.yaml", "--output", "pooled")
+    assert set(sizes) == {3}
+    assert files_under(own_clips / "pooled") == files_under(own_clips / "alone")
+
+
+@pytest.mark.parametrize("start", ["eval --output-dir", "convert --output"])
+def test_faults_of_all_processes_are_listed_and_leave_no_folder(
+    own_clips, mono3d, monkeypatch, start
+):
+    monkeypatch.setattr(table_writing, "_FRAMES_AT_A_TIME", 1)
     for case in range(10):
         (own_clips / f"base/clip_{case:05d}/txt_results/000001.txt").write_text("vehicle 0.5\n")
-    command = ["eval", "--config", "base.yaml", "--output-dir", "new/inner"]
+    command = [*start.split(), "new/inner", "--config", "base.yaml"]
     alone = mono3d(*command, code=2).err
     assert alone.count("000001.txt, line 1") == 10
     monkeypatch.setattr(workers, "_FRAMES_WORTH_A_POOL", 1)
