@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from time import perf_counter
 
 from ..errors import InputError
 from ..wording import printable
@@ -16,6 +17,7 @@ _FIRST_READ = 1 << 13
 # Files are announced to the disk this many at a time, so that their waits overlap.
 _READS_IN_FLIGHT = 32
 _READ_AHEAD = 1 << 17
+_SECONDS_FROM_MEMORY = 20e-6
 # Non-blocking, so that a stray named pipe cannot hang a run.
 _FLAGS = os.O_RDONLY | os.O_NONBLOCK
 
@@ -69,11 +71,12 @@ def _announce(descriptors: list[int]) -> None:
     if sys.platform != "linux" or len(descriptors) < 2:
         return
     with suppress(OSError):
-        if os.preadv(descriptors[0], [bytearray(1)], 0, os.RWF_NOWAIT):
-            return
-    with suppress(OSError):
-        for descriptor in descriptors:
-            os.posix_fadvise(descriptor, 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
+        # Timed, because conda's Python lacks the flag for a read that does not wait.
+        began = perf_counter()
+        os.pread(descriptors[0], 1, 0)
+        if perf_counter() - began > _SECONDS_FROM_MEMORY:
+            for descriptor in descriptors[1:]:
+                os.posix_fadvise(descriptor, 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
 
 
 def _with_the_rest(data: bytes, descriptor: int) -> bytes:
