@@ -33,7 +33,7 @@ class InputError(Mono3DError):
         self.unknown_classes = dict(unknown_classes or {})
 
     @classmethod
-    def merged(cls, errors: Iterable["InputError"]) -> "InputError":
+    def merged(cls, errors: Iterable[InputError]) -> InputError:
         faults: list[str] = []
         unknown: dict[str, UnknownClass] = {}
         for error in errors:

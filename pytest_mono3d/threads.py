@@ -4,16 +4,12 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 #: A third thread would only slow the two down.
 _SECOND_CORE = Lock()
 
 
-def on_two_cores(function: Callable[[T], R], items: Sequence[T], fewest: int = 4) -> list[R]:
+def on_two_cores[T, R](function: Callable[[T], R], items: Sequence[T], fewest: int = 4) -> list[R]:
     """`function` of each item, in order. Each should take a millisecond or more."""
     if len(items) < fewest or not _SECOND_CORE.acquire(blocking=False):
         return list(map(function, items))
@@ -23,7 +19,7 @@ def on_two_cores(function: Callable[[T], R], items: Sequence[T], fewest: int = 4
         _SECOND_CORE.release()
 
 
-def _on_two_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def _on_two_threads[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     todo, results, errors = iter(range(len(items))), dict[int, R](), dict[int, Exception]()
 
     def work() -> None:

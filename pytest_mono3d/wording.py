@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Iterable, Sequence
 from unicodedata import east_asian_width
 from urllib.parse import quote
+lazy from difflib import get_close_matches
+lazy from hashlib import sha256
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|%]|^\.')
@@ -21,7 +23,6 @@ def file_name(name: str) -> str:
     encoded = escaped.encode(errors="replace")
     if len(encoded) <= _MAX_FILE_NAME_BYTES:
         return escaped
-    from hashlib import sha256
 
     head = encoded[: _MAX_FILE_NAME_BYTES - 17].decode(errors="ignore")
     return f"{head}-{sha256(encoded).hexdigest()[:16]}"
@@ -36,7 +37,6 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """The end of a message about a wrong word: the nearest right one, or all of them."""
-    from difflib import get_close_matches
 
     by_lower = {choice.lower(): choice for choice in choices}
     typed = str(word)[:100].lower()

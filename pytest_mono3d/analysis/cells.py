@@ -60,7 +60,9 @@ class Cells:
         #: A unit's run of cells in one stratum.
         self.piece = np.cumsum(new_piece[first]) - 1
         bits = packed[:, order[first]]
-        self._masks = {f: bits[i // 8] & (1 << i % 8) > 0 for i, f in enumerate(filters)}
+        self._masks = {
+            f: np.asarray(bits[i // 8] & (1 << i % 8) > 0) for i, f in enumerate(filters)
+        }
         self._bounds = np.searchsorted(self.case, np.arange(len(self._table.cases) + 1))
 
     def __len__(self) -> int:

@@ -59,13 +59,13 @@ class _Units:
     n_slices: int
 
     @classmethod
-    def of(cls, pairs: Membership) -> "_Units":
+    def of(cls, pairs: Membership) -> _Units:
         starts_clip = np.zeros(len(pairs.cell), bool)
         starts_clip[pairs.clips] = True
         first = pairs.units
         return cls(pairs.cell, first, pairs.slice[first], starts_clip[first], pairs.n_slices)
 
-    def take(self, rows: Array) -> "_Units":
+    def take(self, rows: Array) -> _Units:
         sizes = np.diff(self.first, append=len(self.cell))[rows]
         cell, first = self.cell[spans(self.first[rows], sizes)], np.cumsum(sizes) - sizes
         return _Units(cell, first, self.slice[rows], self.starts_clip[rows], self.n_slices)

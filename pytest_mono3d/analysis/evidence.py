@@ -36,7 +36,8 @@ def evidence_for(old: Figures, new: Figures, metric: Metric, where: Slice) -> li
         )
 
     if metric.statistic == "std":
-        return [both(*(np.square(side.values - values.mean()) for side in (before, now)))]
+        mean = values.mean()
+        return [both(np.square(before.values - mean), np.square(now.values - mean))]
     # A percentile rises when more values pass the baseline's, or those that do pass it by more.
     past = [
         side.values - np.quantile(values, QUANTILES[metric.statistic]) for side in (before, now)

@@ -13,13 +13,13 @@ from .subjects import Subjects, Tally
 
 
 class Figures:
-    def __init__(self, table: MatchTable, baseline: "Figures | None" = None) -> None:
+    def __init__(self, table: MatchTable, baseline: Figures | None = None) -> None:
         """`baseline` is for metrics about two models; its table's labels are these."""
         self.table, self._baseline = table, baseline
         self._values: dict[tuple[Metric, Slice], float | None] = {}
 
     @property
-    def baseline(self) -> "Figures":
+    def baseline(self) -> Figures:
         if self._baseline is None:
             raise ConfigError("this figure needs a baseline: ask a comparison for it")
         return self._baseline

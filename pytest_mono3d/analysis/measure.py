@@ -33,7 +33,7 @@ BY_LABEL = BY_PLACE | {"where"}
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    measure: "Measure" = field(repr=False)
+    measure: Measure = field(repr=False)
     name: str
     #: In plain words, for verdicts: "depth error".
     title: str
@@ -92,7 +92,7 @@ class View(Protocol):
     table: MatchTable
 
     @property
-    def baseline(self) -> "View": ...
+    def baseline(self) -> View: ...
     def tally(self, metric: Metric) -> Tally: ...
     def value(self, metric: Metric, where: Slice) -> float | None: ...
     def n_labels(self, metric: Metric, where: Slice) -> int: ...

@@ -129,6 +129,6 @@ def _correlation_within_clips(cells: Cells, excess: Array, lasting: Array) -> fl
     return float(np.clip(ratio(between_units(excess), between_units(lasting)), 0, 1))
 
 
-def ratio(top: Array, bottom: Array) -> Array:
+def ratio(top: Array | float, bottom: Array | float) -> Array:
     """Zero where the bottom is."""
     return np.asarray(top / np.where(bottom == 0, np.inf, bottom))

@@ -28,7 +28,6 @@ class Change:
     model2: float | None
     #: Gives how the change varies over halves of the cases. A passing gate never needs that.
     find_spread: Callable[[], Array | None] = field(default=lambda: None, repr=False)
-    _found: list[Array | None] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @property
     def diff(self) -> float | None:
@@ -38,13 +37,10 @@ class Change:
     def percent(self) -> float | None:
         return 100 * self.diff / abs(self.model1) if self.diff is not None and self.model1 else None
 
-    @property
+    @cached_property
     def _spread(self) -> Array | None:
-        """No `cached_property`, which under Python 3.11 would make other threads wait."""
-        if not self._found:
-            spread = self.find_spread()
-            self._found.append(None if spread is None else np.sort(spread))
-        return self._found[0]
+        spread = self.find_spread()
+        return None if spread is None else np.sort(spread)
 
     def interval(self, level: float = 0.95) -> tuple[float, float] | None:
         if not 0 < level < 1:
@@ -89,7 +85,7 @@ class Pairing:
         """Whether the cases are real clips. Mere groups of frames make every change look sure."""
         return all(case.is_clip for case in self.new.table.cases)
 
-    def reversed(self) -> "Pairing":
+    def reversed(self) -> Pairing:
         """With the models' places traded, so that a gain shows as a loss."""
         return Pairing(self.new.table, self.old.table, self.coverage, self.notes)
 

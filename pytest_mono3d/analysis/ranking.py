@@ -26,7 +26,7 @@ class Ranking:
     error: Array | None = None
     baseline_error: Array | None = None
 
-    def take(self, chosen: Array) -> "Ranking":
+    def take(self, chosen: Array) -> Ranking:
         """`chosen` is a mask, or places in rising order."""
         errors = (None if e is None else e[chosen] for e in (self.error, self.baseline_error))
         return Ranking(self.subjects.take(chosen), self.badness[chosen], *errors)

@@ -1,7 +1,7 @@
 """Reduce tallies on many slices at once. A report and a gate get the same bits."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -39,10 +39,7 @@ class _Run(NamedTuple):
     places: Array | None  # (sum of sizes,) in the subjects; None for all of them
 
 
-M = TypeVar("M", bound=Reduced)
-
-
-def reduce_tallies(
+def reduce_tallies[M: Reduced](
     tally_of: Callable[[M], Tally], metrics: Sequence[M], slices: Sequence[Slice]
 ) -> list[dict[str, float | None]]:
     figures: list[dict[str, float | None]] = [{m.name: None for m in metrics} for _ in slices]

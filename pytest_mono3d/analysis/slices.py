@@ -90,7 +90,7 @@ class Slice:
     def get(self, axis: Axis) -> Any:
         return next((value for own, value in self.filters if own is axis), None)
 
-    def cut(self, axis: Axis, value: Hashable | None) -> "Slice":
+    def cut(self, axis: Axis, value: Hashable | None) -> Slice:
         """With `value` on `axis` in place of what it had there; None takes that filter off."""
         values = dict(self.filters) | {axis: value}
         return Slice(tuple(pair for pair in values.items() if pair[1] is not None))
@@ -114,7 +114,7 @@ class Slice:
             filter(None, (axis.problem(value, table) for axis, value in self.filters)), None
         )
 
-    def expanded(self, table: MatchTable) -> list["Slice"]:
+    def expanded(self, table: MatchTable) -> list[Slice]:
         """With each `each` that only the data can fill in filled in."""
         choices = [
             [(axis, one) for one in axis.expanded(value, table)] for axis, value in self.filters

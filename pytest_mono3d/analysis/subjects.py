@@ -31,7 +31,7 @@ class Subjects:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, chosen: Array) -> "Subjects":
+    def take(self, chosen: Array) -> Subjects:
         return type(self)(self.table, self.group, self.rows[chosen], self.class_names)
 
     def values_by_row(self, values: Array) -> Array:
@@ -144,7 +144,8 @@ def label_places(table: MatchTable, axis: str, rows: Array) -> Array:
         class_index = part.column("labels.class_index")
         places = np.full(len(class_index), np.nan)
         places[part.column("labels3d.label").astype(np.intp)] = part.column(f"labels3d.{axis}")
-        return np.where(is_3d.take(class_index.take(own)), places.take(own), np.nan)
+        known: Array = np.where(is_3d.take(class_index.take(own)), places.take(own), np.nan)
+        return known
 
     for name in ("labels3d.label", "labels.class_index"):
         if name not in table:

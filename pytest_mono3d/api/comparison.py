@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection
 from copy import copy
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import msgspec
+lazy import pyarrow
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Report
@@ -30,9 +31,7 @@ from ..views.scalars import scalars
 from .evaluation import evaluate
 from .result import Result
 from .sources import Model, ModelSource, open_models
-
-if TYPE_CHECKING:
-    import pyarrow
+lazy from ..views.object_rows import objects_table
 
 
 def compare(
@@ -43,7 +42,7 @@ def compare(
     all_matches: bool = False,
     max_uncovered: float | None = None,
     evaluate: Callable[[Any], Result] = evaluate,
-) -> "Comparison":
+) -> Comparison:
     """Compare `model2` with the baseline `model1`, on the labels that both matched.
 
     Each is a result, a config (path or mapping), an output folder, a report, a match table or a
@@ -62,7 +61,7 @@ def comparison_of(
     all_matches: bool = False,
     max_uncovered: float | None = None,
     rematching: Rematching | None = None,
-) -> "Comparison":
+) -> Comparison:
     if max_uncovered is None:
         stated = new.result.config.baseline if new.result else None
         max_uncovered = (stated or BaselineSettings()).max_uncovered
@@ -146,9 +145,8 @@ class Comparison:
         """Raises GateFailure if this model lost more than the share `max` of the baseline's samples."""
         return self.assert_gate("lost_fraction", class_name, max=max, **keys)
 
-    def objects(self) -> "pyarrow.Table":
+    def objects(self) -> pyarrow.Table:
         """A row for each label and each false positive, with `model1_` and `model2_` columns."""
-        from ..views.object_rows import objects_table
 
         return objects_table(self.pairing.new.table, self.pairing.old.table)
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+lazy import pyarrow
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Metric, Report
@@ -24,9 +25,7 @@ from ..store.atomic import staged
 from ..views.evaluation_report import evaluation_report
 from ..views.scalars import scalars
 from ..wording import suggestion
-
-if TYPE_CHECKING:
-    import pyarrow
+lazy from ..views.object_rows import objects_table
 
 #: Told of each figure that is read (result, metric, slice, value). Gives the value to return.
 Observer = Callable[["Result", Metric, Slice, float], float]
@@ -67,15 +66,14 @@ class Result:
             raise UndefinedMetricError(f"{metric.name} ({part}): {reason}")
         return self._observer(self, metric, part, value) if self._observer else value
 
-    def case(self, name: str) -> "CaseResult":
+    def case(self, name: str) -> CaseResult:
         if name not in self.table.case_index:
             raise ConfigError(f"no case {name!r}; {suggestion(name, self.cases)}")
         table = self.table.take_cases(np.array([self.table.case_index[name]]))
         return CaseResult(self.config, Figures(table))
 
-    def objects(self) -> "pyarrow.Table":
+    def objects(self) -> pyarrow.Table:
         """A row for each kept label and each false positive. `outcome` is tp, fn or fp."""
-        from ..views.object_rows import objects_table
 
         return objects_table(self.table)
 

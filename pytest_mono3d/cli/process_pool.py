@@ -9,19 +9,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from typing import TypeVar
+lazy import multiprocessing
+lazy from concurrent.futures import ProcessPoolExecutor
 
 from ..engine.running import dead_worker_named
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @contextmanager
 def pool(size: int) -> Iterator[Executor]:
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
     gc.freeze()  # Or the collector would touch, and so copy, every page that the workers share.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     processes = ProcessPoolExecutor(size, context, initializer=_start_worker)
@@ -32,9 +27,7 @@ def pool(size: int) -> Iterator[Executor]:
         gc.unfreeze()
 
 
-def map_on_pool(
-    size: int, function: Callable[[T], R], items: Iterable[T]
-) -> Generator[R, None, None]:
+def map_on_pool[T, R](size: int, function: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
     """As `map`. Only a few items and results are in memory at a time."""
     if size < 2:
         yield from map(function, items)
@@ -51,7 +44,6 @@ def map_on_pool(
 
 def _start_worker() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-    import multiprocessing
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():

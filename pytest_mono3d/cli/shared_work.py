@@ -19,7 +19,7 @@ _TASKS_FOR_A_HELPER = 3
 _MOST_WAITING = 3
 
 
-def with_helpers(helpers: int, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+def with_helpers(helpers: int, tasks: Sequence[Task]) -> Generator[Outcome]:
     """A helper's parts lie in a temporary file, and last only until the next outcome is asked for."""
     todo, begun = deque(tasks), deque[Outcome | Future[str | InputError]]()
     with writing(tempfile.gettempdir()):

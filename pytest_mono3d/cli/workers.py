@@ -92,7 +92,7 @@ def worker_count(config: Config, jobs: int) -> int:
 
 def _usable_cpus() -> int:
     """A container sees all of its host's CPUs, but may have a quota of only a few."""
-    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    seen = os.process_cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError):
             quota, period = " ".join((_CGROUP / name).read_text() for name in names).split()

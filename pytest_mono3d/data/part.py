@@ -109,15 +109,15 @@ class Part:
             self._offsets[group] = np.cumsum([0, *(c.rows.get(group, 0) for c in self.cases)])
         return self._offsets[group]
 
-    def loaded(self) -> "Part":
+    def loaded(self) -> Part:
         return Part(self.cases, dict(self.arrays), self.decimals, self.words)
 
-    def only(self, names: Iterable[str]) -> "Part":
+    def only(self, names: Iterable[str]) -> Part:
         arrays = LazyArrays(names, self.arrays.__getitem__)
         decimals = {name: places for name, places in self.decimals.items() if name in arrays}
         return Part(self.cases, arrays, decimals, self.words)
 
-    def over(self, other: "Part") -> "Part":
+    def over(self, other: Part) -> Part:
         """This part, with the columns of `other`, which has other columns of the same cases."""
         arrays = LazyArrays(
             [*other.arrays, *self.arrays], lambda n: (self if n in self.arrays else other).arrays[n]
@@ -125,7 +125,7 @@ class Part:
         words = tuple(sorted({*self.words, *other.words}))
         return Part(self.cases, arrays, other.decimals | self.decimals, words)
 
-    def take_cases(self, cases: Array) -> "Part":
+    def take_cases(self, cases: Array) -> Part:
         if len(cases) == len(self.cases):
             return self
 

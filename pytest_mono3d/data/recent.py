@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from threading import Lock
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 #: What an entry costs besides its array, so that a million tiny ones do not pile up.
 _ENTRY_BYTES = 1024
@@ -12,9 +12,6 @@ _ENTRY_BYTES = 1024
 class Sized(Protocol):
     @property
     def nbytes(self) -> int: ...
-
-
-T = TypeVar("T", bound=Sized)
 
 
 class Recent:
@@ -32,7 +29,7 @@ class Recent:
     def __contains__(self, key: Hashable) -> bool:
         return key in self._kept
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+    def get[T: Sized](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, or what it gave for this key before. Do not change it."""
         with self._lock:
             value: T | None = self._kept.get(key)

@@ -22,7 +22,7 @@ from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -33,8 +33,6 @@ from .boxes import Array, filled, word_code
 from .indexing import spans, stable_order
 from .part import CaseInfo, Part, refers_to, shifted
 from .recent import Recent
-
-T = TypeVar("T")
 
 EXTRA = "extra:"
 ERROR_COLUMNS = ("x_m", "y_m", "z_m", "length_m", "height_m", "width_m", "heading_rad")
@@ -127,7 +125,7 @@ class MatchTable:
         )
         return filled(len(rows), pieces)
 
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+    def derived[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """`make()`, once for this table."""
         if key not in self._derived:
             self._derived.setdefault(key, make())  # Two threads then get the same one.
@@ -166,7 +164,7 @@ class MatchTable:
             (self.cases[c].name, names[c][i]) for c, i in zip(cases.tolist(), within, strict=True)
         ]
 
-    def take_cases(self, cases: Array) -> "MatchTable":
+    def take_cases(self, cases: Array) -> MatchTable:
         """`cases` are in rising order."""
         starts = np.cumsum([0, *(len(part.cases) for part in self.parts)])
         bounds = np.searchsorted(cases, starts).tolist()
@@ -177,15 +175,15 @@ class MatchTable:
         ]
         return MatchTable(self.settings, parts)
 
-    def by_part(self) -> Iterator["MatchTable"]:
+    def by_part(self) -> Iterator[MatchTable]:
         """A table for each part, in memory."""
         return (MatchTable(self.settings, [part.loaded()]) for part in self.parts)
 
-    def by_case(self) -> Iterator["MatchTable"]:
+    def by_case(self) -> Iterator[MatchTable]:
         for part in self.by_part():
             yield from (part.take_cases(np.array([index])) for index in range(len(part.cases)))
 
-    def on_frames(self, shared: Array | None, settings: Settings) -> "MatchTable":
+    def on_frames(self, shared: Array | None, settings: Settings) -> MatchTable:
         """The same rows, of which only those in the `shared` frames count, with other ranges."""
         if shared is None and settings == self.settings:
             return self
@@ -194,7 +192,7 @@ class MatchTable:
         return view
 
     @contextmanager
-    def borrowed(self) -> Iterator["MatchTable"]:
+    def borrowed(self) -> Iterator[MatchTable]:
         """The same table for one pass over it. It keeps few columns, and nothing afterwards."""
         view = copy(self)
         view.recent = self._new_recent(_RECENT_BYTES_A_ROW_IN_A_PASS)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ from ..memory import keep_freed_memory
 from ..readers.dataset import Dataset
 from ..store.label_cache import cached_labels
 from .parts import labels_part, model_part
-
-T = TypeVar("T")
 
 #: Enough that a step's fixed cost does not show, and few enough to stay in the processor's cache.
 FRAMES_AT_ONCE = 2000
@@ -130,7 +127,7 @@ def frames_in_a_case(dataset: Dataset) -> float:
     return max(sum(counts), 1) / max(len(counts), 1)
 
 
-def _attempt(errors: list[InputError], step: Callable[..., T], *arguments: object) -> T | None:
+def _attempt[T](errors: list[InputError], step: Callable[..., T], *arguments: object) -> T | None:
     try:
         return step(*arguments)
     except InputError as error:

@@ -18,7 +18,7 @@ from .batches import Task, plan_tasks
 
 Outcome = Sequence[Part] | InputError
 #: Gives the outcomes of tasks, in their order.
-Runner = Callable[[Sequence[Task]], Generator[Outcome, None, None]]
+Runner = Callable[[Sequence[Task]], Generator[Outcome]]
 
 
 def run_dataset(
@@ -61,11 +61,11 @@ def outcome_of(task: Task) -> Outcome:
         return error
 
 
-def in_turn(tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+def in_turn(tasks: Sequence[Task]) -> Generator[Outcome]:
     yield from map(outcome_of, tasks)
 
 
-def on_executor(executor: Executor, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+def on_executor(executor: Executor, tasks: Sequence[Task]) -> Generator[Outcome]:
     futures = deque(executor.submit(_outcome_apart, task, os.urandom(12)) for task in tasks)
     try:
         with dead_worker_named():

@@ -59,5 +59,10 @@ def _in_breach(pairing: Pairing, rule: Rule, slices: Sequence[Slice]) -> list[bo
         return is_worse and (needed == 1 or pairing.old.population(metric, where) >= needed)
 
     return list(
-        map(is_past, slices, *(side.values(metric, slices) for side in pairing.sides(metric)))
+        map(
+            is_past,
+            slices,
+            *(side.values(metric, slices) for side in pairing.sides(metric)),
+            strict=True,
+        )
     )

@@ -59,7 +59,8 @@ def _unmoved(sides: Array, class_index: Array, frame: Array, bounds: Array, befo
         allowed = _STILL * (high - low)
         for side in (low, high):
             same &= np.abs(side.take(row, mode="clip") - side) <= allowed
-    return np.where(same, row, -1)
+    still: Array = np.where(same, row, -1)
+    return still
 
 
 def _link_nearest(previous: Array, labels: Labels, class_index: Array, before: Array) -> None:
@@ -110,7 +111,7 @@ def _unlikeness(labels: Labels, row_3d: Array, a: Array, b: Array) -> Array:
             + np.abs(np.log(one[:, sizes] / other[:, sizes])).sum(1) / _MAX_RESIZE
             + heading_error(2 * one[:, YAW], 2 * other[:, YAW]) / 2 / _MAX_TURN_RAD
         )
-    cost = np.where(in_image < 1, in_image, np.inf)
+    cost: Array = np.where(in_image < 1, in_image, np.inf)
     cost[solid] = np.where(
         in_space < 1, in_space + _IMAGE_WEIGHT * np.fmin(in_image[solid], 1), np.inf
     )

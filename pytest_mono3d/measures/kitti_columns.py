@@ -91,7 +91,10 @@ def _alpha(boxes: Boxes, box3d: Array) -> Array:
     """(n,): the heading as the camera sees it; NaN where it is not known."""
     if "alpha" in boxes.extras:
         return np.where(boxes.extras["alpha"] == _NO_ALPHA, np.nan, boxes.extras["alpha"])
-    return np.where(boxes.has_3d, box3d[:, YAW] - np.arctan2(box3d[:, X], box3d[:, Z]), np.nan)
+    alpha: Array = np.where(
+        boxes.has_3d, box3d[:, YAW] - np.arctan2(box3d[:, X], box3d[:, Z]), np.nan
+    )
+    return alpha
 
 
 def _shared_columns(

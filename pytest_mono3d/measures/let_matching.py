@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from ..data.boxes import HEIGHT, LENGTH, WIDTH, YAW, Array, Boxes
 from ..data.geometry import about_centre, box_iou, heading_error
@@ -157,7 +158,6 @@ def _add_tangle(
     added: Array, label: Array, det: Array, cutoff: Array, weight: Array, worth: Array
 ) -> None:
     """Match one frame's tangled pairs afresh at each cut-off that admits a detection."""
-    from scipy.optimize import linear_sum_assignment
 
     row = np.unique(label, return_inverse=True)[1]
     detections, first, column = np.unique(det, return_index=True, return_inverse=True)

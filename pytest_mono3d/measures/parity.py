@@ -176,7 +176,8 @@ def _columns(old_table: MatchTable, new_table: MatchTable) -> dict[str, Array]:
     order = np.argsort(frame, kind="stable")
 
     def joined(of_old: Array, of_gained: Array) -> Array:
-        return np.concatenate([of_old, of_gained]).take(order, axis=0)
+        values: Array = np.concatenate([of_old, of_gained]).take(order, axis=0)
+        return values
 
     before, now = joined(had, np.full(len(gained), -1)), joined(partner[had], gained)
     centre = joined(old.centres(had), new.centres(gained))
@@ -185,8 +186,8 @@ def _columns(old_table: MatchTable, new_table: MatchTable) -> dict[str, Array]:
         "class_index": joined(old.class_index[had], new.class_index[gained]),
         "x": centre[:, X].copy(),
         "z": centre[:, Z].copy(),
-        "old_row": np.append(old.row, -1)[before].astype(np.int32),
-        "new_row": np.append(new.row, -1)[now].astype(np.int32),
+        "old_row": np.append(old.row.astype(np.int32), np.int32(-1))[before],
+        "new_row": np.append(new.row.astype(np.int32), np.int32(-1))[now],
     }
     pairs = np.flatnonzero((before >= 0) & (now >= 0))
     before, now = before[pairs], now[pairs]

@@ -1,7 +1,8 @@
 """The pytest plugin's entry point.
 
 Every pytest run on the machine imports this, so it only registers hooks and fixtures. The rest
-loads when the first suite turns up.
+loads when the first suite turns up. pytest reads every name of a plugin's module, so a `lazy`
+import would load at once here.
 """
 
 from __future__ import annotations

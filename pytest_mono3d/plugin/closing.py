@@ -6,7 +6,6 @@ Under xdist the controller has imported nothing heavy so far, and does so only i
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 
@@ -29,9 +28,10 @@ from .failure_sections import shorten_failures
 from .junit import add_suite_properties
 from .options import Options
 from .suite_records import USAGE_ERROR_FILE, SuiteRecord, suite_records
-
-if TYPE_CHECKING:
-    from .suite import Suite
+lazy from .narrowing import refuse_narrowed_update
+lazy from .reporting import write_reports
+lazy from .suite import Suite
+lazy from .updating import update_baselines
 
 _QUIET_ROWS = 6
 _COLOURS = {
@@ -49,7 +49,7 @@ class Closing:
         options: Options,
         run_folder: str,
         reports: Sequence[pytest.TestReport],
-        suite_of: Callable[[str], "Suite"],
+        suite_of: Callable[[str], Suite],
     ) -> None:
         self._session, self._config, self._options = session, session.config, options
         self._run_folder, self._suite_of = run_folder, suite_of
@@ -144,7 +144,6 @@ class Closing:
     def _write_reports(self) -> None:
         if not (root := self._options.output_dir):
             return
-        from .reporting import write_reports
 
         try:
             written = write_reports(root, self._suite_of, self._ran, self._options, self.outcome)
@@ -159,8 +158,6 @@ class Closing:
         if self._is_red():
             self._lines.append("no baseline was written, because the run did not pass")
             return
-        from .narrowing import refuse_narrowed_update
-        from .updating import update_baselines
 
         try:
             refuse_narrowed_update(self._config, self._suites, self._suite_of)
@@ -259,9 +256,9 @@ class Closing:
 
 
 def _exceeds_max_warnings(config: pytest.Config) -> bool:
-    """pytest itself decides this only after the last summary. Before 9.1 it has no such limit."""
+    """pytest itself decides this only after the last summary."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
-    if terminal is None or not hasattr(config.option, "max_warnings"):
+    if terminal is None:
         return False
     limit = config.option.max_warnings
     limit = config.getini("max_warnings") if limit is None else limit

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pytest
@@ -20,9 +20,7 @@ from ..gates.verdict import Verdict
 from .junit import allows_item_properties
 from .suite import Suite
 from .suite_records import failure_verdict
-
-if TYPE_CHECKING:
-    from .snapshot import Snapshots
+lazy from .snapshot import Snapshots
 
 _NOT_EVALUATED = "not evaluated, for the reason that another item of this run failed with"
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -61,7 +59,7 @@ class Notes:
     verdicts: list[Verdict] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     readings_reported: int = 0
-    snapshots: "Snapshots | None" = None
+    snapshots: Snapshots | None = None
     breach: Breach | None = None
     #: Why a part of the test was not held. If the rest passes, it counts as skipped.
     waived: str = ""

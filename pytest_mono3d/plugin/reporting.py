@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Final, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -29,8 +29,6 @@ from .earlier_output import PAGE_FILE, PAGE_START, SUMMARY_FILE
 from .options import Options
 from .suite import Suite
 from .suite_records import SuiteRecord
-
-T = TypeVar("T")
 
 _FORMATS: Final = ("json", "txt", "md")
 
@@ -122,7 +120,7 @@ def _write_comparison(
     return comparison_document(report)
 
 
-def _if_possible(make: Callable[[], T]) -> T | None:
+def _if_possible[T](make: Callable[[], T]) -> T | None:
     try:
         return make()
     except Mono3DError:

@@ -1,24 +1,20 @@
 """The hooks that every pytest process has. What is slow to import loads with the first suite."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from .options import Options
 from .roster import Roster
 from .suite_files import holds_only_frames, suite_files_in
-
-if TYPE_CHECKING:
-    from .closing import Closing
-    from .worker import Worker
+lazy from .closing import Closing
+lazy from .worker import Worker
 
 
 class Run:
@@ -38,8 +34,6 @@ class Run:
 
     @cached_property
     def worker(self) -> Worker:
-        from .worker import Worker
-
         worker = Worker(self._config, self._options, self._folder, self._roster)
         self._config.pluginmanager.register(worker, "mono3d-worker")
         return worker
@@ -79,8 +73,6 @@ class Run:
         asked = options.replaces_results or options.update_baseline or options.output_dir
         concerned = asked or os.path.isdir(self._folder) or self._has_records()
         if self._is_controller and concerned and not self._config.option.collectonly:
-            from .closing import Closing
-
             self._closing = Closing(
                 session, options, self._folder, self._reports, lambda path: self.worker.suite(path)
             )

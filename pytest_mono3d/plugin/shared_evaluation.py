@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -21,10 +20,8 @@ from ..errors import InputError, Mono3DError
 from ..readers.dataset import find_dataset
 from ..store.run_folder import Computed, TaskSlots
 
-T = TypeVar("T")
 
-
-class Once(Generic[T]):
+class Once[T]:
     """Remembers a call's value or its error, so that fifty gates do not each retry a bad input."""
 
     def __init__(self, make: Callable[[], T]) -> None:

@@ -55,7 +55,7 @@ class ReportExtension(SingleFileSnapshotExtension):
         try:
             old, new = json.loads(stored), json.loads(current)
             moved = differences(old, new, self.tolerance)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
         version = old.get("format_version") if isinstance(old, dict) else None
         if not isinstance(version, int):

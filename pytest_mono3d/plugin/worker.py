@@ -1,14 +1,14 @@
 """The hooks and fixtures of a process that collects and runs suites."""
 
-import gc
 import os
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import pytest
+lazy from syrupy.assertion import SnapshotAssertion
 
 from ..api.comparison import Comparison
 from ..api.result import CaseResult, Result
@@ -27,9 +27,7 @@ from .shared_evaluation import SharedEvaluation, evaluation_key
 from .suite import Suite
 from .suite_records import USAGE_ERROR_FILE, Listed, write_roster
 from .waivers import OTHER_INPUTS, WaivedComparison, WaivedSnapshot
-
-if TYPE_CHECKING:
-    from syrupy.assertion import SnapshotAssertion
+lazy from .snapshot import Snapshots
 
 
 class Worker:
@@ -42,8 +40,6 @@ class Worker:
         self._suites: dict[str, Suite] = {}
         self._evaluations: dict[str, SharedEvaluation] = {}
         self._running: pytest.Item | None = None
-        if hasattr(config, "workerinput"):
-            gc.freeze()  # What is imported lasts as long as an xdist worker, which pytest collects hard.
         with writing(run_folder):
             os.makedirs(run_folder, mode=0o700, exist_ok=True)
 
@@ -94,9 +90,7 @@ class Worker:
             return cast(Comparison, WaivedComparison())
         return suite.comparison().observed_by(notes_of(item).verdicts.append, suite.judge())
 
-    def snapshot_for(self, item: pytest.Item, base: "SnapshotAssertion") -> "SnapshotAssertion":
-        from .snapshot import Snapshots
-
+    def snapshot_for(self, item: pytest.Item, base: SnapshotAssertion) -> SnapshotAssertion:
         config = self.suite_of(item).config
         if self._options.for_config(config.source or "").overrides:
             notes_of(item).waived = OTHER_INPUTS

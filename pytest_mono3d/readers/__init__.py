@@ -1,17 +1,13 @@
 """Files to columns, a module per format. A format's module is imported when it is first used."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, TypeVar
 
 from ..wording import suggestion
-
-if TYPE_CHECKING:
-    from ..config.settings import Config
-    from .reader import Reader, Side
+lazy from ..config.settings import Config
+lazy from .reader import Reader, Side
 
 AUTO = "auto"
 
-ReaderT = TypeVar("ReaderT", bound="type[Reader]")
 
 # The format `auto` asks them in this order, and falls back on the first.
 _BUILT_IN = {
@@ -30,20 +26,20 @@ FRAME_FOLDERS = (
     "labels", "labels_json", "txt_results", "json_results", "images",
     "label_2", "image_2", "label_02", "image_02",
 )  # fmt: skip
-_registered: dict[str, "type[Reader]"] = {}
+_registered: dict[str, type[Reader]] = {}
 
 
 def reader_names() -> list[str]:
     return list(dict.fromkeys([*_registered, *_BUILT_IN]))
 
 
-def register_reader(reader: ReaderT) -> ReaderT:
+def register_reader[ReaderT: type[Reader]](reader: ReaderT) -> ReaderT:
     """Make a reader's name a value of `dataset.gt_format` and `det_format`. Works as a decorator."""
     _registered[reader.name.lower()] = reader
     return reader
 
 
-def open_reader(config: "Config", side: "Side") -> "Reader":
+def open_reader(config: Config, side: Side) -> Reader:
     name = getattr(config.dataset, f"{side}_format").lower()
     if name == AUTO:
         path = getattr(config.dataset, f"{side}_path")
@@ -55,7 +51,7 @@ def open_reader(config: "Config", side: "Side") -> "Reader":
     return _reader_class(name)(config, side)
 
 
-def _reader_class(name: str) -> "type[Reader]":
+def _reader_class(name: str) -> type[Reader]:
     if name in _registered:
         return _registered[name]
     module, _, attribute = _BUILT_IN[name].partition(".")

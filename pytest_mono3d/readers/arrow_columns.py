@@ -81,7 +81,7 @@ def _distinct_in(chunk: pa.Array) -> tuple[list[Any], Array]:
 def _number(value: Any) -> float | None:
     try:
         return None if "_" in str(value) else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 

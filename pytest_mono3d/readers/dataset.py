@@ -12,7 +12,7 @@ from typing import Self, overload
 import numpy as np
 
 from ..config.settings import Config
-from ..data.boxes import Array, Detections
+from ..data.boxes import Array, Boxes, Detections
 from ..data.camera import Camera
 from ..data.frames import Case, CaseFrames
 from ..errors import InputError
@@ -20,7 +20,6 @@ from ..wording import listing
 from . import open_reader
 from .calibration import read_calibration
 from .frame_pairing import Members, case_frames, no_pairs, paired
-from .parsing import BoxesT
 from .reader import FLAT, OpenLabels, Reader, Request, Side
 
 _SAMPLE_CASES = 24
@@ -203,5 +202,5 @@ def _home_of(members: Members, side: Side) -> Callable[[str], str | None]:
     return lambda frame: None if frame in members.unlabelled else members.label_case
 
 
-def _renumbered(boxes: BoxesT, indices: Array) -> BoxesT:
+def _renumbered[BoxesT: Boxes](boxes: BoxesT, indices: Array) -> BoxesT:
     return replace(boxes, frame=indices.astype(np.int32)[boxes.frame])

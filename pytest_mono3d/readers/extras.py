@@ -40,7 +40,7 @@ def _code(value: str | float | None, words: dict[float, str]) -> float:
         return math.nan
     try:
         number = float(value)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         number = math.inf
     # A longer id would lose digits as a number, and two tracks would become one.
     if math.isnan(number) or (abs(number) < FIRST_WORD_CODE and "_" not in text):

@@ -181,7 +181,7 @@ class Lines(Rows):
             self.blame(
                 rows[wrong],
                 lambda row: (
-                    f"field {field + 1}: {unknown(self._token(self.first[row] + field))}"
+                    f"field {field + 1}: {unknown(self._token(int(self.first[row]) + field))}"
                     + self.likely_cause(row)
                 ),
             )
@@ -196,8 +196,8 @@ class Lines(Rows):
         )
 
     def _fields(self, row: int) -> list[str]:
-        count = min(self.count[row], 2 * _FIELDS_PER_ROW)
-        return [self._token(self.first[row] + field) for field in range(count)]
+        count = min(int(self.count[row]), 2 * _FIELDS_PER_ROW)
+        return [self._token(int(self.first[row]) + field) for field in range(count)]
 
     def _spellings(self, tokens: Array) -> tuple[Array, Array]:
         """Number equal tokens alike, comparing eight bytes at a time; and an example of each."""
@@ -206,7 +206,7 @@ class Lines(Rows):
         eight = np.ndarray(len(self._text) - 7, "<u8", self._text, strides=(1,))
         spelling = np.zeros(len(tokens), np.intp)
         examples = spelling[:1]
-        for offset in range(0, min(lengths.max(initial=0), _TELLING_BYTES), 8):
+        for offset in range(0, min(int(lengths.max(initial=0)), _TELLING_BYTES), 8):
             piece = eight[starts + np.minimum(offset, lengths)]
             piece &= _LOW_BYTES.take(lengths - offset, mode="clip")
             if (piece == piece[examples][spelling]).all():
@@ -231,7 +231,7 @@ class Lines(Rows):
         try:
             numbers: Any = simdjson.Parser().parse(listed.data)
             return np.frombuffer(numbers.as_buffer(of_type="d"))
-        except (ValueError, TypeError, RuntimeError):
+        except ValueError, TypeError, RuntimeError:
             values = np.array([_plain_number(token) for token in self._text.split()])
             self._is_word = np.isnan(values)
             values[self._is_word] = 0

@@ -10,12 +10,12 @@ from itertools import accumulate, groupby
 import numpy as np
 import xxhash
 
-from ..data.boxes import Detections, Labels
+from ..data.boxes import Boxes, Detections, Labels
 from .class_names import with_ids
 from .faults import Faults, require_pixel_corners_by_run
 from .files import Unreadable, read_many
 from .folders import frame_files, has_frames, opened
-from .parsing import Block, BoxesT, Syntax, parsed_in_blocks
+from .parsing import Block, Syntax, parsed_in_blocks
 from .reader import OpenLabels, Reader, Request
 
 
@@ -126,7 +126,9 @@ class FrameFiles:
         for number, fault in faults.items():
             self._faults.add(start + present[number], *fault.args)
 
-    def _parsed(self, parser_of: Callable[[Syntax], Callable[[Block], BoxesT]]) -> BoxesT:
+    def _parsed[BoxesT: Boxes](
+        self, parser_of: Callable[[Syntax], Callable[[Block], BoxesT]]
+    ) -> BoxesT:
         reader, start = self._reader, 0
         parts: list[BoxesT] = []
         for (syntax, names), runs in groupby(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 from typing import Annotated, Any
+lazy import json
 
 import msgspec
 import numpy as np
@@ -66,7 +67,7 @@ class Objects(Rows):
                 data = checked_utf8(data)
             try:
                 decoded = self._decode(data)
-            except (msgspec.DecodeError, RecursionError):
+            except msgspec.DecodeError, RecursionError:
                 if (quoted := constants_quoted(data)) != data:
                     self._files[file] = quoted
                     return self._objects_of(file)
@@ -138,7 +139,7 @@ def keys_in(raw: bytes) -> list[str]:
     """An object's keys, dotted where they nest."""
     try:
         return list(_leaves(_decode_any(raw)))
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return []
 
 
@@ -153,11 +154,10 @@ def _leaves(value: object, prefix: str = "") -> Iterator[str]:
 def _refuse_repeated_keys(data: bytes, decoded: Mapping[str, Any]) -> None:
     """A decoder keeps the last value of a repeated key, which would lose an object in silence."""
     keys = re.findall(rb'("(?:[^"\\]|\\.)*+")\s*+:\s*+\{', data) if b"{" in data[1:] else []
-    if len(keys) > len(decoded):
-        import json
-
-        if len(json.loads(data, object_pairs_hook=list, parse_int=str)) > len(decoded):
-            raise Unreadable(0, "two objects have the same key; give each its own, or use a list")
+    if len(keys) <= len(decoded):
+        return
+    if len(json.loads(data, object_pairs_hook=list, parse_int=str)) > len(decoded):
+        raise Unreadable(0, "two objects have the same key; give each its own, or use a list")
 
 
 def _worded(error: Exception, raw: bytes) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.boxes import Array, Detections, Labels
+from ..data.boxes import Array, Boxes, Detections, Labels
 from ..data.camera import Camera
 from ..data.indexing import stable_order
 from ..errors import InputError
@@ -19,7 +19,7 @@ from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, Faults, require_pix
 from .fields import Lines, LineShape
 from .files import Unreadable, fault_in, read_bytes
 from .folders import frame_files
-from .parsing import Block, BoxesT
+from .parsing import Block
 from .reader import Reader, Request, Side
 from .row_shapes import format_of_folder
 
@@ -114,7 +114,9 @@ class TrackingReader(Reader):
             faults.add(0, 0, TOO_MANY_OBJECTS)
         return block, lines, frame
 
-    def _read(self, request: Request, parse: Callable[[Lines, Block, int], BoxesT]) -> BoxesT:
+    def _read[BoxesT: Boxes](
+        self, request: Request, parse: Callable[[Lines, Block, int], BoxesT]
+    ) -> BoxesT:
         parts, errors = [], []
         starts = accumulate((len(frames) for _, frames in request), initial=0)
         for (case, frames), start in zip(request, starts, strict=False):

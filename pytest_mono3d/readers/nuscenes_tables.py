@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -39,8 +39,6 @@ _READ_BYTES = 4 << 20
 _LIDAR = "LIDAR_TOP"
 _OCCLUSION_OF_VISIBILITY = {"4": 0, "3": 1, "2": 2, "1": 3}
 _MAX_SECONDS_TO_A_NEIGHBOUR = 1.5
-
-T = TypeVar("T")
 
 
 class _Row(msgspec.Struct, gc=False):
@@ -271,7 +269,7 @@ def _places(rows: Sequence[_Row]) -> dict[str, int]:
     return {row.token: place for place, row in enumerate(rows)}
 
 
-def _follow(folder: str, rows: Sequence[Any], table: str, by_token: Mapping[str, T]) -> list[T]:
+def _follow[T](folder: str, rows: Sequence[Any], table: str, by_token: Mapping[str, T]) -> list[T]:
     """What each row's `<table>_token` points to."""
     field = f"{table}_token"
     try:
@@ -283,11 +281,11 @@ def _follow(folder: str, rows: Sequence[Any], table: str, by_token: Mapping[str,
         raise fault_in(table_path(folder, table), 0, problem) from error
 
 
-def _rows(folder: str, table: str, kind: type[T]) -> list[T]:
+def _rows[T](folder: str, table: str, kind: type[T]) -> list[T]:
     return [row for piece in _pieces(folder, table, kind) for row in piece]
 
 
-def _pieces(folder: str, table: str, kind: type[T]) -> Iterator[list[T]]:
+def _pieces[T](folder: str, table: str, kind: type[T]) -> Iterator[list[T]]:
     """A table's rows, some thousands at a time. Rows hold no objects, so "}," lies between two."""
     path, done = table_path(folder, table), 0
     decoder = msgspec.json.Decoder(list[kind])  # type: ignore[valid-type]

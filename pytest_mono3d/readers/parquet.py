@@ -8,23 +8,20 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import accumulate, islice, pairwise, repeat
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from ..data.boxes import Array, Detections, Labels
+from ..data.boxes import Array, Boxes, Detections, Labels
 from ..data.indexing import spans
 from ..errors import InputError
 from ..wording import listing, printable
 from .faults import MAX_OBJECTS_PER_FRAME, TOO_MANY_OBJECTS, require_pixel_corners_by_run
 from .files import fault_in
-from .parsing import BoxesT
 from .reader import FLAT, OpenLabels, Reader, Request, Side
 from .table_columns import BOX3D, CASE, check_names, plain_extras
-
-if TYPE_CHECKING:
-    from .table_blocks import Block, Groups
-    from .table_rows import TableRows
+lazy from .table_blocks import Block, Groups, blocks_by_case, content_digest, decoded, table_file
+lazy from .table_rows import TableRows
 
 _ENDINGS = (".parquet", ".pq")
 _FOLDERS_TO_TRY = 4
@@ -59,8 +56,6 @@ class TableReader(Reader):
         return self._read(request, lambda rows: rows.labels())
 
     def open_labels(self, request: Request) -> OpenLabels:
-        from .table_blocks import content_digest
-
         blocks = (groups for case, _ in request for groups in self._blocks.get(case, []))
         files = dict.fromkeys(group.file for groups in blocks for group in groups)
         fingerprint = ascii([(content_digest(f), f.columns, f.constants) for f in files])
@@ -88,7 +83,6 @@ class TableReader(Reader):
         return part
 
     def release(self) -> None:
-        from .table_blocks import decoded
 
         decoded.drop(self._key)
 
@@ -97,9 +91,7 @@ class TableReader(Reader):
         return f"{self.side} {self.path}"
 
     @cached_property
-    def _blocks(self) -> dict[str, list["Groups"]]:
-        from .table_blocks import blocks_by_case, table_file
-
+    def _blocks(self) -> dict[str, list[Groups]]:
         root = self.existing_path("file or folder")
         paths = [root] if os.path.isfile(root) else [p for ps in _files_by_folder(root) for p in ps]
         blocks = blocks_by_case([table_file(path, root, self.config, self.side) for path in paths])
@@ -111,9 +103,7 @@ class TableReader(Reader):
             raise block.fault(row, CASE, "has no value, but other rows name their case")
         return blocks
 
-    def _decoded(self, blocks: Sequence["Groups"]) -> list["Block"]:
-        from .table_blocks import decoded
-
+    def _decoded(self, blocks: Sequence[Groups]) -> list[Block]:
         return decoded.blocks(self._key, blocks)
 
     def _positions(self, case: str) -> dict[str, float | None]:
@@ -131,9 +121,9 @@ class TableReader(Reader):
             return dict(sorted(found.items(), key=lambda item: (item[1], item[0])))
         return dict.fromkeys(found if len(blocks) == 1 else sorted(found))
 
-    def _read(self, request: Request, parse: Callable[["TableRows"], BoxesT]) -> BoxesT:
-        from .table_rows import TableRows
-
+    def _read[BoxesT: Boxes](
+        self, request: Request, parse: Callable[[TableRows], BoxesT]
+    ) -> BoxesT:
         starts = [0, *accumulate(len(frames) for _, frames in request)]
         wanted = [groups for case, _ in request for groups in self._blocks.get(case, [])]
         blocks = self._decoded(list({id(g): g for g in wanted}.values()) or self._any_block)
@@ -161,11 +151,11 @@ class TableReader(Reader):
         return boxes
 
     @property
-    def _any_block(self) -> list["Groups"]:
+    def _any_block(self) -> list[Groups]:
         return next(iter(self._blocks.values()))[:1]
 
 
-def _rows_asked_for(block: "Block", request: Request, starts: Sequence[int]) -> tuple[Array, Array]:
+def _rows_asked_for(block: Block, request: Request, starts: Sequence[int]) -> tuple[Array, Array]:
     """The block's rows for these frames, in their order, and each row's index among the frames."""
     index = block.index
     asked: list[int] = []

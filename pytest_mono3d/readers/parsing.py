@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from .faults import Faults
 
 # A block's arrays stay in the processor's cache, and a long clip needs no more memory than a short.
 _BLOCK_BYTES = 1 << 20
-
-BoxesT = TypeVar("BoxesT", bound=Boxes)
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Syntax:
     detections: Callable[[Block], Detections]
 
 
-def parsed_in_blocks(whole: Block, parse: Callable[[Block], BoxesT]) -> list[BoxesT]:
+def parsed_in_blocks[BoxesT: Boxes](whole: Block, parse: Callable[[Block], BoxesT]) -> list[BoxesT]:
     sizes = np.fromiter(map(len, whole.files), np.intp, len(whole.files))
     parts = []
     for some in batches(sizes, _BLOCK_BYTES):

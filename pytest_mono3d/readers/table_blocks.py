@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -39,8 +39,6 @@ _SPARE_ROWS = 50_000
 _MAX_TABLES_KEPT = 4
 # How Spark, pandas and Polars name the folders of a partitioned table.
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)(?=/)")
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -158,7 +156,7 @@ class Block:
             done = {name for name, _ in self._converted} | self._unconverted.keys()
             self._read([name for name in names if name in self.column_names and name not in done])
 
-    def converted(self, name: str, convert: Callable[[pa.ChunkedArray], T]) -> T:
+    def converted[T](self, name: str, convert: Callable[[pa.ChunkedArray], T]) -> T:
         """`convert` of a column. Files that lack the column give nulls."""
         with self._lock:
             if (name, convert) not in self._converted:

@@ -84,7 +84,7 @@ def is_converted(path: str) -> bool:
     try:
         with pa.OSFile(path) as source:
             return bool(_WRITTEN_BY.items() <= (pq.read_metadata(source).metadata or {}).items())
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
 
 

@@ -74,7 +74,8 @@ def pixel_corners(lines: Lines, image_size: tuple[float, float]) -> Array:
     centre, half = normalised[:, :2], normalised[:, 2:] / 2
     corners = np.hstack([centre - half, centre + half]) * (image_size * 2)
     # Rounding takes off the noise of normalising, so that an IoU of exactly 0.5 stays a match.
-    return np.round(corners, 9)
+    rounded: Array = np.round(corners, 9)
+    return rounded
 
 
 def _refuse_shares(lines: Lines, box: Array) -> None:

@@ -53,7 +53,12 @@ def write_common_matches(pairing: Pairing, names: Sequence[str], file: IO[bytes]
 
             def common(part: MatchTable, rows: Array, own: slice = own) -> list[_Common]:
                 return list(
-                    map(_Common, gt_ids(part, rows), *(p[own][rows].tolist() for p in positions))
+                    map(
+                        _Common,
+                        gt_ids(part, rows),
+                        *(p[own][rows].tolist() for p in positions),
+                        strict=True,
+                    )
                 )
 
             yield _by_case(part, np.flatnonzero(is_common[own]), common)

@@ -19,6 +19,7 @@ from ..wording import file_name
 from .comparison_text import comparison_document
 from .evaluation_text import evaluation_document
 from .listings import Map, as_json, write_detailed_matches
+lazy from .page import drawings, page
 
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"
 PER_CASE_FOLDER = "per_case_reports"
@@ -98,7 +99,6 @@ def write_page(
     pairing: Pairing | None = None,
     title: str = "",
 ) -> None:
-    from .page import drawings, page
 
     drawn = drawings(figures, pairing)
     staging.write(path, page(title or documents[0].title, documents, drawn, None))

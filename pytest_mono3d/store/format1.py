@@ -58,7 +58,7 @@ class _Header(msgspec.Struct):
 class Format1Table(MatchTable):
     """A match table stands on its own objects. A baseline has columns only once it is `placed`."""
 
-    def __init__(self, settings: Settings, file: "_File", findings: dict[str, int]) -> None:
+    def __init__(self, settings: Settings, file: _File, findings: dict[str, int]) -> None:
         self.file = file
         if "objects.z" in file.arrays:
             part = file.on_own_labels(np.zeros_like(file.other_labels))
@@ -70,7 +70,7 @@ class Format1Table(MatchTable):
             part = Part(cases, {})
         super().__init__(settings, [part], findings)
 
-    def with_room_for(self, other: "Format1Table") -> MatchTable:
+    def with_room_for(self, other: Format1Table) -> MatchTable:
         """The same table with enough rows for the 2D labels that `other` keeps."""
         room = np.zeros_like(self.file.other_labels)
         for index, case in enumerate(other.cases):
@@ -219,7 +219,7 @@ class _File:
             "clipped": clipped,
             "key": key,
         }
-        arrays = {f"labels.{name}": values for name, values in labels.items()}
+        arrays: dict[str, Any] = {f"labels.{name}": values for name, values in labels.items()}
         arrays |= {"labels3d.label": objects} | {
             f"labels3d.{name}": values for name, values in solid
         }

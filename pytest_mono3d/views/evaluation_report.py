@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from ..analysis.figures import Figures
 from ..analysis.measure import Block, Measure, Report
@@ -14,8 +14,6 @@ from ..measures.detection_2d import NO_SCORE_REACHES
 from ..measures.findings import MEASURE as FINDINGS
 from ..measures.findings import finding_lines
 from ..threads import on_two_cores
-
-T = TypeVar("T")
 
 #: It rises whenever figures are added, which is how an older snapshot is known not to lack them.
 REPORT_VERSION = 2
@@ -29,7 +27,7 @@ def evaluation_report(figures: Figures) -> Report:
     return report | {m.report_key: own for m, own in sections.items() if own is not None}
 
 
-def by_measure(table: MatchTable, make: Callable[[Measure], T]) -> dict[Measure, T]:
+def by_measure[T](table: MatchTable, make: Callable[[Measure], T]) -> dict[Measure, T]:
     """For each measure that is on. On a large table, two are worked on at a time."""
     measures = measures_on(table.settings)
     if not _is_large(table):

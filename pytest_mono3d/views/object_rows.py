@@ -139,7 +139,7 @@ def _strays(models: Sequence[MatchTable]) -> list[Array]:
     if len(models) == 1:
         return [false_positives(models[0]).rows]
     wrong = [own["detections.confident"] & ~own["detections.matched"] for own in models]
-    old, new = map(Placed.of, models, wrong)
+    old, new = map(Placed.of, models, wrong, strict=True)
     before, now = partners(old, new, models[1].settings.matching.iou_threshold)
     shared = old.row[before], new.row[now]
     alone = [np.setdiff1d(np.flatnonzero(w), s) for w, s in zip(wrong, shared, strict=True)]

@@ -40,7 +40,7 @@ def gt_ids(table: MatchTable, rows: Array) -> list[str]:
 
 def sample_rows(table: MatchTable, labels: Array) -> Array:
     """(n,): each label's row of `samples`, or -1."""
-    column = np.append(table["samples.label"], np.iinfo(np.int32).max)
+    column = np.append(table["samples.label"], np.int32(np.iinfo(np.int32).max))
     rows = np.searchsorted(column, labels.astype(column.dtype))
     return np.where(column[rows] == labels, rows, -1)
 
@@ -122,13 +122,21 @@ def entries(table: MatchTable, labels: Array) -> list[Entry]:
         column["fallback"],
         table.take("labels.clipped", labels),
     ]
-    errors = map(Errors, *(column[name].tolist() for name in _ERRORS))
-    distances = map(Distance, truth[:, Z].tolist(), truth[:, X].tolist())
+    errors = map(Errors, *(column[name].tolist() for name in _ERRORS), strict=True)
+    distances = map(Distance, truth[:, Z].tolist(), truth[:, X].tolist(), strict=True)
     bounds = [
         table.cases[case].roi_bounds for case in table.case_of_rows("labels", labels).tolist()
     ]
     return list(
-        map(Entry, gt_ids(table, labels), errors, distances, *(v.tolist() for v in values), bounds)
+        map(
+            Entry,
+            gt_ids(table, labels),
+            errors,
+            distances,
+            *(v.tolist() for v in values),
+            bounds,
+            strict=True,
+        )
     )
 
 

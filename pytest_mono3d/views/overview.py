@@ -116,7 +116,8 @@ def _cell_of(subjects: Subjects, half_width_m: float, depth_m: float) -> Array:
     column = np.floor((subjects.column("x") / half_width_m + 1) / 2 * _MAP_CELLS)
     row = np.floor(subjects.column("z") / depth_m * _MAP_CELLS)
     inside = (np.minimum(row, column) >= 0) & (np.maximum(row, column) < _MAP_CELLS)
-    return np.where(inside, row * _MAP_CELLS + column, -1).astype(np.intp)
+    cell: Array = np.where(inside, row * _MAP_CELLS + column, -1).astype(np.intp)
+    return cell
 
 
 def _top_down(sides: Sequence[Figures], metric: Metric) -> TopDownMap | None:

@@ -62,9 +62,11 @@ def profiles(
         if metric.statistic == "per_frame":
             for one in own:
                 one[1] = table.frames_by_case()
-        models = [list(map(estimate, *one)) for one in own]
+        models = [list(map(estimate, *one, strict=True)) for one in own]
         is_paired = metric.paired and len(own) > 1
-        change = list(map(estimate, own[1][0] - own[0][0], own[1][1])) if is_paired else []
+        change = (
+            list(map(estimate, own[1][0] - own[0][0], own[1][1], strict=True)) if is_paired else []
+        )
         found[name] = Profile(metric, axis, ranges, models, change)
     return found
 

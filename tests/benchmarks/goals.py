@@ -1,7 +1,9 @@
 """The speed goals: each figure beside what it must reach and what we aim for."""
 
 import json
+import os
 import shutil
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -20,11 +22,16 @@ from .timing import (
 from .workloads import dataset, earlier_release, suite, tenfold
 
 EARLIER_RELEASE = "85b49f5"
-PEER_COMMANDS = {p: Command([Path(__file__).with_name("peers.py"), p, "coco"]) for p in PEERS}
+# ultrafast-pycocotools has no wheel for Python 3.15, so the peers may need their own environment.
+PEER_PYTHON = os.path.abspath(os.environ.get("MONO3D_PEER_PYTHON") or sys.executable)
+PEER_COMMANDS = {
+    peer: Command([Path(__file__).with_name("peers.py"), peer, "coco"], python=PEER_PYTHON)
+    for peer in PEERS
+}
 
 
 def goals(work, runs):
-    """On the fleet workload. Needs 12 GB of disk."""
+    """On the fleet workload. Needs 12 GB of disk, and the peers in $MONO3D_PEER_PYTHON."""
     root, many = dataset(work, "fleet"), dataset(work, "10,000 cases of 10 frames")
     _require_equal_map(root)
     run(mono3d("convert", "--config", "base.yaml", "--output", "tables", "--force"), root)

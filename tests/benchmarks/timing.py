@@ -18,7 +18,7 @@ OUTPUT = "out"
 
 @dataclass
 class Command:
-    """Arguments to this Python."""
+    """Arguments to Python."""
 
     arguments: list
     before: Callable[[], None] = lambda: None
@@ -26,6 +26,7 @@ class Command:
     environment: dict = field(default_factory=dict)
     #: Otherwise the last run's output is removed first, so that replacing it is not timed.
     keeps_output: bool = False
+    python: str = sys.executable
 
 
 def mono3d(*arguments, **options):
@@ -63,7 +64,7 @@ def start(command, folder):
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
     environment |= command.environment
     with (folder / "last-output.txt").open("wb") as log:
-        line = [sys.executable, *map(str, command.arguments)]
+        line = [command.python, *map(str, command.arguments)]
         return subprocess.Popen(line, cwd=folder, env=environment, stdout=log, stderr=log)
 
 

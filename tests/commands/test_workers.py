@@ -27,7 +27,7 @@ def test_the_pool_keeps_to_a_containers_quota(tmp_path, monkeypatch, files, cpus
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(workers, "_CGROUP", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     assert workers._usable_cpus() == cpus
 
 

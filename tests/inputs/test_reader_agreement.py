@@ -90,7 +90,7 @@ def test_both_readers_give_the_same_values_or_blame_the_same_lines(files, newlin
             try:
                 if line and not line.startswith("#"):
                     rows.append((frame, *plain_line(line)))
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 bad.add((frame, number))
                 if re.split(r"[\s,]", line)[0] not in CLASSES:
                     of_unknown_class.add((frame, number))

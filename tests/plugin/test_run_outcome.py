@@ -12,9 +12,6 @@ from ..user_project import files_under
 
 OUT = "--mono3d-output-dir=out"
 HOLDS, BREACHED = "metric: map, min: 0.3", "metric: recall, min: 1"
-IN_PYTEST_9 = pytest.mark.skipif(
-    pytest.version_tuple < (9, 1), reason="this pytest lacks the feature"
-)
 
 
 def assert_everywhere(project, result, *words, folder="suite"):
@@ -24,7 +21,6 @@ def assert_everywhere(project, result, *words, folder="suite"):
             assert word in output
 
 
-@IN_PYTEST_9
 @pytest.mark.parametrize("options", [[], ["-n2"]], ids=str)
 def test_a_limit_broken_in_a_subtest(project, options):
     project.python_suite("""
@@ -78,7 +74,6 @@ def test_reruns_count_the_last_attempt(project):
     assert "test_suite.py: 1 passed -" in project.run("test_suite.py", "--reruns=2").text
 
 
-@IN_PYTEST_9
 def test_too_many_warnings(project):
     project.suite(HOLDS, baseline={"name": "release"})
     project.pytester.makepyfile("import warnings\ndef test_it(): assert not warnings.warn('old')")

@@ -84,7 +84,7 @@ def _inside(box, rack):
 
 
 def _errors(rows, label, box):
-    shared = math.prod(map(min, label["size"], box["size"]))
+    shared = math.prod(map(min, label["size"], box["size"], strict=True))
     period = math.pi if box["detection_name"] == "barrier" else math.tau
     before, after = rows.get(label["prev"], label), rows.get(label["next"], label)
     first, last = (1e-6 * rows[row["sample_token"]]["timestamp"] for row in (before, after))

@@ -70,7 +70,7 @@ def read_image(path: str | None) -> Array | None:
     try:
         with Image.open(path or "") as image:
             return np.asarray(image.convert("RGB"))
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except OSError, ValueError, Image.DecompressionBombError:
         return None
 
 
