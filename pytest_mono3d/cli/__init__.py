@@ -1,6 +1,8 @@
 """`mono3d`: a thin front on the same engine. A command's module loads only when it runs."""
 
+import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,13 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    import gc
-    import signal
-
     # We call no BLAS, and its idle threads slow the start and make forking unsafe.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps much more memory in each worker, and is no faster here.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # For the forks too.
     # JSON input and listings make millions of small objects, none of them in a cycle.
     gc.set_threshold(100_000)
     keep_freed_memory()

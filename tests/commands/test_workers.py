@@ -1,6 +1,9 @@
 """How many processes a command uses, and where."""
 
 import os
+import subprocess
+import sys
+from textwrap import dedent
 
 import pytest
 from distributed import LocalCluster
@@ -56,6 +59,29 @@ def test_converted_tables_are_the_same_on_a_pool(own_clips, mono3d, monkeypatch)
     mono3d("convert", "--config", "base.yaml", "--output", "pooled")
     assert set(sizes) == {3}
     assert files_under(own_clips / "pooled") == files_under(own_clips / "alone")
+
+
+@pytest.mark.parametrize("command", ["eval --save-detailed-matches", "convert --output again"])
+def test_a_command_forks_while_it_has_one_thread(own_clips, mono3d, command):
+    mono3d("convert", "--config", "base.yaml", "--output", "tables")
+    script = """
+        import os
+        from pytest_mono3d import cli
+
+        def main(real=cli.main):
+            from pytest_mono3d.cli import workers
+
+            workers._FRAMES_WORTH_A_POOL, workers._usable_cpus = 1, lambda: 3
+            return real()
+
+        os.register_at_fork(after_in_parent=lambda: print("forked"))
+        cli.main = main
+        cli.run()
+    """
+    line = [sys.executable, "-Walways", "-c", dedent(script), *command.split()]
+    done = subprocess.run([*line, "--config", "tables/config.yaml"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "forked" in done.stdout
 
 
 @pytest.mark.parametrize("start", ["eval --output-dir", "convert --output"])

@@ -107,6 +107,15 @@ def test_an_unrelated_run_loads_nothing_heavy(pytester):
     assert not any(line.startswith("---") for line in result.outlines)
 
 
+def test_a_workers_collector_still_sees_every_object(project):
+    """Hypothesis warns if it does not, which fails a project that makes warnings errors."""
+    project.suite("metric: map, min: 0.3")
+    (project.path / "test_own.py").write_text(
+        "import gc\ndef test_it(): assert not gc.get_freeze_count()\n"
+    )
+    assert "test_own.py::test_it" in project.run("-n1", "-v").text
+
+
 def test_a_run_leaves_only_its_cache(project, monkeypatch, tmp_path):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
