@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from unicodedata import east_asian_width
-from urllib.parse import quote
 lazy from difflib import get_close_matches
 lazy from hashlib import sha256
+lazy from urllib.parse import quote
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
 _UNSAFE_IN_FILE_NAME = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|%]|^\.')

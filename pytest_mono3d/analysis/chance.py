@@ -9,7 +9,7 @@ more or larger mistakes never excuse a loss.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
+lazy from statistics import NormalDist
 
 import numpy as np
 

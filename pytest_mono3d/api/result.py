@@ -16,7 +16,6 @@ from ..analysis.slices import Slice
 from ..config.settings import Config
 from ..data.table import MatchTable
 from ..errors import ConfigError, UndefinedMetricError
-from ..gates import explanation
 from ..gates.lookup import find_figure
 from ..matching.roi import Bounds
 from ..render.evaluation_text import evaluation_summary
@@ -25,6 +24,7 @@ from ..store.atomic import staged
 from ..views.evaluation_report import evaluation_report
 from ..views.scalars import scalars
 from ..wording import suggestion
+lazy from ..gates import explanation
 lazy from ..views.object_rows import objects_table
 
 #: Told of each figure that is read (result, metric, slice, value). Gives the value to return.

@@ -1,8 +1,8 @@
 """nuScenes' detection benchmark, all round the car: mAP, the five errors of a match, and NDS."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any
+lazy from statistics import fmean
 
 from ..analysis.axes import CLASS
 from ..analysis.measure import BY_CASE, Block, Evidence, Measure, Metric, Report, Values, View

@@ -16,9 +16,9 @@ from ..store.detailed import DETAILED_FILE
 from ..store.table_files import MATCHES_FILE, write_table
 from ..views.evaluation_report import case_report
 from ..wording import file_name
-from .comparison_text import comparison_document
 from .evaluation_text import evaluation_document
 from .listings import Map, as_json, write_detailed_matches
+lazy from .comparison_text import comparison_document
 lazy from .page import drawings, page
 
 EVALUATION, COMPARISON = "evaluation_report", "comparison_report"

@@ -13,8 +13,8 @@ from ..data.sides import detection_side
 from ..data.table import MatchTable
 from ..threads import on_two_cores
 from .archive import FORMAT_VERSION, Archive, Header, write_archive
-from .format1 import format1_table
 from .packing import packed
+lazy from .format1 import format1_table
 
 MATCHES_FILE = "matches.npz"
 
