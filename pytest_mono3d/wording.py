@@ -37,7 +37,6 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """The end of a message about a wrong word: the nearest right one, or all of them."""
-
     by_lower = {choice.lower(): choice for choice in choices}
     typed = str(word)[:100].lower()
     unfinished = [choice for choice in by_lower if choice.startswith(f"{typed}_")]

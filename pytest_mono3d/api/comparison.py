@@ -147,7 +147,6 @@ class Comparison:
 
     def objects(self) -> pyarrow.Table:
         """A row for each label and each false positive, with `model1_` and `model2_` columns."""
-
         return objects_table(self.pairing.new.table, self.pairing.old.table)
 
     def scalars(self) -> dict[str, float]:

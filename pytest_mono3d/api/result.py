@@ -74,7 +74,6 @@ class Result:
 
     def objects(self) -> pyarrow.Table:
         """A row for each kept label and each false positive. `outcome` is tp, fn or fp."""
-
         return objects_table(self.table)
 
     def scalars(self) -> dict[str, float]:

@@ -35,7 +35,8 @@ def run() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator keeps much more memory in each worker, and is no faster here.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # For the forks too.
+    # That allocator starts a thread even when it is unused, and Python warns of a fork beside one.
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     # JSON input and listings make millions of small objects, none of them in a cycle.
     gc.set_threshold(100_000)
     keep_freed_memory()

@@ -158,7 +158,6 @@ def _add_tangle(
     added: Array, label: Array, det: Array, cutoff: Array, weight: Array, worth: Array
 ) -> None:
     """Match one frame's tangled pairs afresh at each cut-off that admits a detection."""
-
     row = np.unique(label, return_inverse=True)[1]
     detections, first, column = np.unique(det, return_index=True, return_inverse=True)
     values = np.zeros((4, row.max() + 1, len(detections)))

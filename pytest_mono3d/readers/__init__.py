@@ -8,7 +8,6 @@ lazy from .reader import Reader, Side
 
 AUTO = "auto"
 
-
 # The format `auto` asks them in this order, and falls back on the first.
 _BUILT_IN = {
     "native": "native.NativeReader",

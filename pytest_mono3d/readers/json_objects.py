@@ -1,5 +1,6 @@
 """Decode JSON frame files into typed objects under the user's key names, and place their faults."""
 
+import json
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,7 +8,6 @@ from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 from typing import Annotated, Any
-lazy import json
 
 import msgspec
 import numpy as np

@@ -83,7 +83,6 @@ class TableReader(Reader):
         return part
 
     def release(self) -> None:
-
         decoded.drop(self._key)
 
     @property

@@ -99,7 +99,6 @@ def write_page(
     pairing: Pairing | None = None,
     title: str = "",
 ) -> None:
-
     drawn = drawings(figures, pairing)
     staging.write(path, page(title or documents[0].title, documents, drawn, None))
 
